@@ -104,6 +104,7 @@ class KBInfo:
     highest_number: int = field(compare=False)  # numbers start at 1 and are never used again
     views_fit: Sequence[float] = field(compare=False)
     edits: Sequence[str] = field(compare=False, default=())  # revisions since the build
+    language: str = field(compare=False, default="en")  # "zh" if its titles are Chinese
 
     def to_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **asdict(self)}

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ..kb_index.errors import UserError
+
 
 class Annotation(NamedTuple):
     """One mention. Offsets are code points, end exclusive; NIL has no `entity_id`."""
@@ -16,6 +18,20 @@ class Annotation(NamedTuple):
     kind: str
     sense_id: str | None = None
     cluster: int | None = None
+
+    def at_least(self, min_score: float) -> "Annotation":
+        """NIL for a link with a lower score; then the score is the chance that it was wrong."""
+        if self.entity_id is None or self.score >= min_score:
+            return self
+        return self._replace(
+            entity_id=None, title=None, qid=None, sense_id=None, score=round(1 - self.score, 4)
+        )
+
+
+def checked_min_score(min_score: float) -> float:
+    if not 0 <= min_score <= 1:
+        raise UserError(f"the minimum score is {min_score}; it must lie between 0 and 1")
+    return float(min_score)
 
 
 class OptionScores(NamedTuple):

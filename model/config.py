@@ -4,15 +4,18 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..kb_index.errors import UserError
+
+if TYPE_CHECKING:
+    from ..kb_index.records import KBInfo
 
 FORMAT_VERSION = 1
 CONFIG_FILE = "m3link.json"
 WEIGHTS_FILE = "weights.safetensors"
 PRETRAINED = Path(__file__).parent / "pretrained"
-DEFAULT_MODEL = "english"
+DEFAULT_MODEL = "auto"
 DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 PINNED_REVISIONS = {DEFAULT_BACKBONE: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
 LAYOUTS = ("packed", "paper")
@@ -56,6 +59,13 @@ class ModelConfig:
 
 def shipped_models() -> list[str]:
     return sorted(path.parent.name for path in PRETRAINED.glob(f"*/{CONFIG_FILE}"))
+
+
+def model_for(model: str | Path, kb: "KBInfo") -> str | Path:
+    """The model as named; by default, the shipped one for the KB's language."""
+    if model != DEFAULT_MODEL:
+        return model
+    return "english" if kb.language == "en" else "multilingual"
 
 
 def model_folder(model: str | Path) -> Path:

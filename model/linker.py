@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from ..kb_index.cache import BatchCache
 from ..kb_index.dictionary import Dictionary
 from ..kb_index.store import open_kb
-from .annotations import Annotation, Explanation
+from .annotations import Annotation, Explanation, checked_min_score
 from .answers import annotations, explanations
-from .config import DEFAULT_MODEL
+from .config import DEFAULT_MODEL, model_for
 from .effort import DEFAULT_EFFORT, Effort, effort_named
 from .engine import Decisions, Engine
 from .memory import release_freed_memory
@@ -32,6 +32,9 @@ class Linker:
     model: a shipped model's name, or a folder from `m3link train`.
     effort: "fast", "balanced" or "full".
     concepts: also find common nouns.
+    min_score: a link with a lower score becomes NIL.
+    coref: also cluster the mentions, and link the pronouns and noun phrases that refer to them.
+    coref_model: a folder of coreference weights from `m3link train`.
     device: "cpu" or "cuda"; by default CUDA if there is one.
     int8: on a CPU, whether the encoder runs in int8; by default where that is faster.
     backbone: a folder with a copy of the model's backbone, for machines without the hub.
@@ -44,6 +47,9 @@ class Linker:
         *,
         effort: str | Effort = DEFAULT_EFFORT,
         concepts: bool = False,
+        min_score: float = 0.0,
+        coref: bool = False,
+        coref_model: str | Path | None = None,
         device: str | None = None,
         int8: bool | None = None,
         backbone: str | Path | None = None,
@@ -51,10 +57,16 @@ class Linker:
         self.dictionary = kb if isinstance(kb, Dictionary) else Dictionary(open_kb(kb))
         effort = effort_named(effort) if isinstance(effort, str) else effort
         self.device = choose_device(device)
+        self._min_score = checked_min_score(min_score)
         if not isinstance(model, Model):
-            model = load_model(model, backbone)
+            model = load_model(model_for(model, self.dictionary.kb.info), backbone)
         prepare_to_link(model.network, self.device, int8)
         self._engine = Engine(model, self.dictionary, effort, concepts)
+        self._coreference = None
+        if coref or coref_model:
+            from .coref import Resolver
+
+            self._coreference = Resolver(self.dictionary, coref_model)
         self._answers: BatchCache[Request, tuple[int, list[Annotation]]] = BatchCache(
             CACHED_CHARACTERS, size_of=lambda entry: entry[0]
         )
@@ -69,7 +81,11 @@ class Linker:
 
     def explain(self, texts: Texts, spans: GivenSpans = None) -> list[list[Explanation]]:
         """Like `link`, with each mention's turn and its options' scores at every stage."""
-        return list(self._run(make_requests(texts, spans), None, explanations))
+        explained = self._run(make_requests(texts, spans), None, explanations)
+        return [
+            [e._replace(annotation=e.annotation.at_least(self._min_score)) for e in each]
+            for each in explained
+        ]
 
     def answer(
         self, requests: Sequence[Request], scans: Scans | None = None
@@ -77,10 +93,18 @@ class Linker:
         """`link` for checked requests, whose dictionary look-ups may already be done."""
 
         def link_new(new: list[Request]) -> list[tuple[int, list[Annotation]]]:
-            found = zip(new, self._run(new, scans, annotations), strict=True)
+            found = zip(new, self._finish(new, self._run(new, scans, annotations)), strict=True)
             return [(len(r.text) + _ENTRY_CHARACTERS * (1 + len(a)), a) for r, a in found]
 
         return [list(found) for _, found in self._answers.get(requests, link_new)]
+
+    def _finish(
+        self, requests: Sequence[Request], answers: Iterable[list[Annotation]]
+    ) -> list[list[Annotation]]:
+        sure = [[each.at_least(self._min_score) for each in found] for found in answers]
+        if self._coreference:
+            return self._coreference.resolve([request.text for request in requests], sure)
+        return sure
 
     def _run(
         self,

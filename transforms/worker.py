@@ -10,7 +10,8 @@ from apache_beam.utils.shared import Shared
 from ..kb_index.dictionary import Dictionary
 from ..kb_index.server.address import is_url
 from ..kb_index.store import open_kb, without_credentials
-from ..model.config import DEFAULT_MODEL, model_id, shipped_models
+from ..model.annotations import checked_min_score
+from ..model.config import DEFAULT_MODEL, model_for, model_id, shipped_models
 from ..model.effort import DEFAULT_EFFORT, effort_named
 
 if TYPE_CHECKING:
@@ -28,11 +29,17 @@ class LinkSettings:
         text_column: str = "text",
         effort: str = DEFAULT_EFFORT,
         concepts: bool = False,
+        min_score: float = 0.0,
+        coref: bool = False,
+        coref_model: str | Path | None = None,
         device: str | None = None,
         backbone: str | Path | None = None,
     ) -> None:
         effort_named(effort)
-        self.kb_info, self.model_id = open_kb(kb).info, model_id(model)
+        self.kb_info = open_kb(kb).info
+        model = model_for(model, self.kb_info)
+        self.model_id, self.min_score = model_id(model), checked_min_score(min_score)
+        self.coref, self.coref_model = coref, coref_model and Path(coref_model).resolve()
         # Workers have their own working folder, and their own copy of a shipped model.
         self.kb = without_credentials(kb) if is_url(kb) else Path(kb).resolve()
         self.model = model if model in shipped_models() else Path(model).resolve()
@@ -62,6 +69,9 @@ class Worker:
                 settings.model,
                 effort=settings.effort,
                 concepts=settings.concepts,
+                min_score=settings.min_score,
+                coref=settings.coref,
+                coref_model=settings.coref_model,
                 device=settings.device,
                 backbone=settings.backbone,
             )
