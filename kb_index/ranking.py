@@ -50,6 +50,7 @@ class RankedKB:
             self._db.execute(sql.LINK_TOTALS)
             self._views_fit = views_fit or self._db.execute(sql.VIEWS_FIT).fetchall()[0]
             self._db.execute(sql.POPULARITY, self._views_fit)
+            [(self._language,)] = self._db.execute(sql.LANGUAGE).fetchall()
         except BaseException:
             self.close()
             raise
@@ -70,6 +71,7 @@ class RankedKB:
             built_keys=keys,
             highest_number=entities,
             views_fit=self._views_fit,
+            language=self._language,
         )
 
     def records(self) -> Iterator[Record]:

@@ -40,6 +40,10 @@ CREATE TABLE popularity AS
 SELECT row, entity_links, coalesce(views, round(exp(? + ? * (ln(1 + entity_links) - ?)))) AS views
 FROM counted
 """
+LANGUAGE = r"""
+SELECT CASE WHEN 2 * count_if(regexp_matches(title, '\p{Han}')) > count(*) THEN 'zh' ELSE 'en' END
+FROM entities
+"""
 # Each entity's row, then a row for each of its aliases. Unlike a list(), a sort can use the disk.
 RECORDS = """
 SELECT row, id, title, description, qid, views, text, links, is_redirect

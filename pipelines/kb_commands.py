@@ -67,6 +67,7 @@ def info(arguments: Namespace) -> None:
         "location": store.location,
         "format_version": FORMAT_VERSION,
         **{name: getattr(current, name) for name in ("revision", "entities", "aliases", "keys")},
+        "language": current.language,
         "build": current.build,
         "edits_since_build": len(current.edits),
     }

@@ -44,6 +44,13 @@ def test_any_text_is_an_id(location):
     assert open_kb(location).known_ids([]) == set()
 
 
+def test_most_titles_set_the_language_and_edits_keep_it(location):
+    assert build_index(entities(a="姚明", b="NBA"), None, location).language == "en"
+    assert build_index(entities(a="姚明", b="NBA", c="QQ音乐"), None, location).language == "zh"
+    edits.add(location, entities(d="Delta", e="Echo"))
+    assert open_kb(location).info.language == "zh"
+
+
 def test_there_is_no_default_kb(location):
     with pytest.raises(UserError, match="no KB at"):
         open_kb(location)
