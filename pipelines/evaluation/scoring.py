@@ -20,6 +20,11 @@ def gold_spans(examples: Sequence[Labelled]) -> list[list[tuple[int, int]]]:
     return [[(mention.start, mention.end) for mention in example.mentions] for example in examples]
 
 
+def text_numbers(examples: Sequence[Labelled]) -> list[int]:
+    """For each gold mention, the position of its text."""
+    return [row for row, example in enumerate(examples) for _ in example.mentions]
+
+
 def hits(examples: Sequence[Labelled], answers: Answers) -> list[bool]:
     """For each gold mention, whether the answer for its span is the right id, or rightly NIL."""
     return [
