@@ -47,8 +47,14 @@ class Cascade:
         self.linkable = network.verifier(self.mention_vectors)
         # Every stage adds its own evidence to this.
         self._base = prior.detach().clone()
-        self._base[:, NIL] += network.verifier.nil_evidence(self.linkable)
-        self._shortlist = self._base + network.shortlist(self.mention_vectors, entities, batch)
+        self._parts = parts = batch.config.parts
+        if parts.nil_verifier:
+            self._base[:, NIL] += network.verifier.nil_evidence(self.linkable)
+        elif not parts.offers_nil:
+            self._base[beside(prior, self._has_candidate), NIL] = MASKED
+        self._shortlist = self._base
+        if parts.shortlist:
+            self._shortlist = self._base + network.shortlist(self.mention_vectors, entities, batch)
 
         self.readings: list[Reading] = []
         count, width = batch.option_cards.shape
@@ -69,6 +75,10 @@ class Cascade:
         second, best = np.sort(self.final, 1)[:, -2:].T
         return best / (best + second)
 
+    @property
+    def _has_candidate(self) -> np.ndarray:
+        return self.batch.option_cards[:, NIL + 1] >= 0
+
     def by_stage(self, values: Callable[[Reading], np.ndarray], width: int) -> np.ndarray:
         """A value for each mention, option and stage; NaN where the stage did not see it."""
         table = np.full((len(self.final), width, len(STAGES)), np.nan)
@@ -80,18 +90,22 @@ class Cascade:
 
     def read(self, thresholds: Thresholds) -> None:
         """Takes the doubtful mentions through M3."""
-        has_candidate = self.batch.option_cards[:, NIL + 1] >= 0
-        doubtful = has_candidate & (self.sureness < thresholds.read_below)
+        doubtful = (
+            self._has_candidate & (self.sureness < thresholds.read_below) & self._parts.reader
+        )
         mentions = np.flatnonzero(doubtful)
         if len(mentions):
             self._columns = self._top_options(thresholds.option_floor)
             self._questions = Questions(self.batch)
             vectors = self._read_locally(mentions)
             doubtful &= self.sureness < thresholds.turn_below
-            if doubtful.any():
+            if self._parts.turns and doubtful.any():
                 self._take_turns(doubtful, self._chosen_vectors(mentions, vectors))
                 return
-        self._number_turns(rounds(np.arange(len(doubtful)), self.batch.text, self._clarity))
+        self._number_turns(self._rounds(np.ones_like(doubtful)))
+
+    def _rounds(self, among: np.ndarray) -> list[np.ndarray]:
+        return rounds(np.flatnonzero(among), self.batch.text, self._clarity * self._parts.reranking)
 
     def _top_options(self, floor: float | np.ndarray) -> np.ndarray:
         candidates = np.where(self.batch.option_cards >= 0, self.final, -1)[:, NIL + 1 :]
@@ -100,7 +114,8 @@ class Cascade:
         offered = probabilities >= np.minimum(
             np.reshape(floor, (-1, 1)), probabilities[:, :1].clip(0)
         )
-        return np.column_stack([np.full(len(best), NIL), np.where(offered, best + 1, -1)])
+        nil = np.full(len(best), NIL if self._parts.offers_nil else -1)
+        return np.column_stack([nil, np.where(offered, best + 1, -1)])
 
     def _read_locally(self, mentions: np.ndarray) -> Tensor:
         vectors = self._encode(mentions)
@@ -126,31 +141,35 @@ class Cascade:
             mentions, vectors = mentions[linked], vectors[beside(vectors, linked)]
             history = history.index_copy(0, beside(history, text[mentions]), vectors)
             started[text[mentions]] = True
-            self._questions.link(mentions, self._chosen_cards(mentions))
+            if self._parts.query_update:
+                self._questions.link(mentions, self._chosen_cards(mentions))
 
         # Clear cases count as turns too, and go first.
-        clear = rounds(np.flatnonzero(~doubtful), text, self._clarity)
+        clear = self._rounds(~doubtful)
         waiting = np.isin(text, text[doubtful])
         for turn in clear:
             mentions = turn[waiting[turn]]
             vectors = chosen[beside(chosen, mentions)]
             gated = gate(vectors, history[beside(history, text[mentions])])
-            remember(
-                mentions, torch.where(beside(gated, started[text[mentions], None]), gated, vectors)
-            )
-        unclear = rounds(np.flatnonzero(doubtful), text, self._clarity)
+            flowing = started[text[mentions], None] & self._parts.history_flow
+            remember(mentions, torch.where(beside(gated, flowing), gated, vectors))
+        unclear = self._rounds(doubtful)
         for turn in unclear:
             opening, mentions = turn[~started[text[turn]]], turn[started[text[turn]]]
             remember(opening, chosen[beside(chosen, opening)])
             if len(mentions):
-                gated = gate(self._encode(mentions), history[beside(history, text[mentions]), None])
+                options = self._encode(mentions)
+                gated = gate(options, history[beside(history, text[mentions]), None])
                 self._score("global", mentions, self._network.global_head(gated))
-                remember(mentions, self._of_choice(mentions, gated))
+                kept = gated if self._parts.history_flow else options
+                remember(mentions, self._of_choice(mentions, kept))
         self._number_turns(clear + unclear)
 
     def _encode(self, mentions: np.ndarray) -> Tensor:
         columns = self._columns[mentions]
         cards = np.where(columns >= 0, self.batch.option_cards[mentions[:, None], columns], -1)
+        if self._parts.binary:  # NIL is no option, but what is left when every answer is no
+            cards[:, NIL] = -1
         return self._network.option_vectors(self._questions.write(mentions, cards), cards.shape)
 
     def _score(self, stage: str, mentions: np.ndarray, evidence: Tensor) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..kb_index.errors import UserError
+from .variants import DEFAULT_VARIANT, VARIANTS, Variant
 
 if TYPE_CHECKING:
     from ..kb_index.records import KBInfo
@@ -14,10 +15,15 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 CONFIG_FILE = "m3link.json"
 WEIGHTS_FILE = "weights.safetensors"
+BACKBONE_FOLDER = "backbone"  # in an exported model, which needs no hub
 PRETRAINED = Path(__file__).parent / "pretrained"
 DEFAULT_MODEL = "auto"
 DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
-PINNED_REVISIONS = {DEFAULT_BACKBONE: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
+MULTILINGUAL_BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+PINNED_REVISIONS = {
+    DEFAULT_BACKBONE: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    MULTILINGUAL_BACKBONE: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 LAYOUTS = ("packed", "paper")
 STAGES = ("shortlist", "local", "global")
 
@@ -40,6 +46,10 @@ class StageCalibration:
 class ModelConfig:
     backbone: str = DEFAULT_BACKBONE
     backbone_revision: str | None = None
+    layers: int | None = None  # how many of the backbone's are kept; by default all
+    adapter_rank: int = 0  # at 0 the whole backbone is trained
+    reads_chinese: bool = False  # it was trained on some
+    variant: str = DEFAULT_VARIANT
     layout: str = "packed"  # or "paper": a sequence for each option, and a [MASK] query
     options: int = 5  # K
     local_share: float = 0.5  # β of rear fusion
@@ -52,6 +62,10 @@ class ModelConfig:
     calibration: dict[str, StageCalibration] = field(
         default_factory=lambda: dict.fromkeys(STAGES, StageCalibration())
     )
+
+    @property
+    def parts(self) -> Variant:
+        return VARIANTS[self.variant]
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
@@ -94,7 +108,9 @@ def read_config(folder: Path) -> ModelConfig:
         if version == FORMAT_VERSION:
             stages = fields.pop("calibration")
             calibration = {stage: StageCalibration(**stages[stage]) for stage in STAGES}
-            return ModelConfig(**fields, calibration=calibration)
+            config = ModelConfig(**fields, calibration=calibration)
+            _ = config.parts  # an unknown variant is damage too
+            return config
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{folder / CONFIG_FILE} is damaged") from error
     raise UserError(f"the model at {folder} has format {version}; upgrade m3link to read it")

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from .adapter import Adapter
 from .ragged import beside, ranges, row_starts
 from .sequences import NO_OUTPUT, SHARED, SequenceBuilder, Sequences
 from .tokens import MARKED, Passages
@@ -22,10 +23,11 @@ _PADDING = -1
 
 
 class Encoder(nn.Module):
-    def __init__(self, backbone: Any) -> None:
+    def __init__(self, backbone: Any, adapter_rank: int = 0) -> None:
         super().__init__()
         self.backbone = backbone
         self.width: int = backbone.config.hidden_size
+        self.adapter = Adapter(backbone, adapter_rank) if adapter_rank else None
         # Frozen: they are half of a small backbone, and rare words keep their meaning.
         self.word_vectors.requires_grad_(False)
         self.roles = nn.Embedding(2 * MARKED, self.word_vectors.shape[1])

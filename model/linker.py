@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import torch
+
 from ..kb_index.cache import BatchCache
 from ..kb_index.dictionary import Dictionary
 from ..kb_index.store import open_kb
@@ -14,7 +16,15 @@ from .effort import DEFAULT_EFFORT, Effort, effort_named
 from .engine import Decisions, Engine
 from .memory import release_freed_memory
 from .precision import choose_device, prepare_to_link
-from .requests import Request, Scans, in_batches, make_requests, scan_requests
+from .requests import (
+    BATCH_CHARACTERS,
+    Request,
+    Scans,
+    batch_size,
+    in_batches,
+    make_requests,
+    scan_requests,
+)
 from .storage import Model, load_model
 
 CACHED_CHARACTERS = 2_000_000
@@ -62,6 +72,7 @@ class Linker:
             model = load_model(model_for(model, self.dictionary.kb.info), backbone)
         prepare_to_link(model.network, self.device, int8)
         self._engine = Engine(model, self.dictionary, effort, concepts)
+        self._batch_characters = BATCH_CHARACTERS
         self._coreference = None
         if coref or coref_model:
             from .coref import Resolver
@@ -114,6 +125,22 @@ class Linker:
     ) -> Iterator[T]:
         for batch in in_batches(requests):
             batch_scans = scan_requests(self.dictionary, batch) if scans is None else scans
-            yield from report(batch, self._engine.decide(batch, batch_scans))
+            for part, decisions in self._decide(batch, batch_scans):
+                yield from report(part, decisions)
             if len(batch) < len(requests):  # a small call is not worth the pause
                 release_freed_memory()
+
+    def _decide(
+        self, batch: Sequence[Request], scans: Scans
+    ) -> Iterator[tuple[Sequence[Request], Decisions | None]]:
+        """A batch that the GPU can't hold is halved, and so are those after it."""
+        for part in in_batches(batch, self._batch_characters):
+            try:
+                yield part, self._engine.decide(part, scans)
+                continue
+            except torch.OutOfMemoryError:
+                if len(part) == 1:
+                    raise
+            # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+            self._batch_characters = min(self._batch_characters, batch_size(part)) // 2
+            yield from self._decide(part, scans)

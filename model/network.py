@@ -13,14 +13,14 @@ from .mentions import MentionTagger
 from .ragged import range_means
 from .sequences import NO_OUTPUT, Sequences
 from .shortlist import VECTOR_WIDTH, EntityEncoder, Prior, Shortlist
-from .turns import HistoryGate
+from .turns import GATES
 from .verifier import SketchyVerifier
 
 
 class Network(nn.Module):
     def __init__(self, backbone: Any, config: ModelConfig) -> None:
         super().__init__()
-        self.encoder = Encoder(backbone)
+        self.encoder = Encoder(backbone, config.adapter_rank)
         width = self.encoder.width
         self.tagger = MentionTagger(width)
         self.prior = Prior()
@@ -29,7 +29,7 @@ class Network(nn.Module):
         self.verifier = SketchyVerifier(2 * width)
         self.local_head = nn.Linear(width, 1)  # eq. 3
         self.entity_to_history = nn.Linear(VECTOR_WIDTH, width)
-        self.gate = HistoryGate(width)
+        self.gate = GATES[config.parts.gate](width)
         self.global_head = nn.Linear(width, 1)  # eq. 14
 
     def entity_vectors(self, cards: np.ndarray) -> Tensor:

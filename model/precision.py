@@ -18,6 +18,8 @@ def choose_device(name: str | None) -> torch.device:
 def prepare_to_link(network: Network, device: torch.device, int8: bool | None = None) -> None:
     """On CUDA nothing more is needed: the encoder switches to half precision itself."""
     network.eval().to(device)
+    if network.encoder.adapter:
+        network.encoder.adapter.merge()
     if int8 is None:  # without AVX-512 VNNI, torch's int8 is a plain loop, far slower than fp32
         int8 = bool(torch.cpu.get_capabilities().get("avx512_vnni"))
     if int8 and device.type == "cpu":

@@ -17,6 +17,7 @@ class Questions:
     def __init__(self, batch: MentionBatch) -> None:
         passages, title_size = batch.passages, batch.config.title_tokens
         self._packed = batch.config.layout == "packed"
+        self._apart = batch.config.parts.binary
         self._title_size, self._card_size = title_size, batch.cards.shape[1]
         self._cls, self._sep, self._mask, self._cards = range(
             len(passages.ids), len(passages.ids) + 4
@@ -48,7 +49,11 @@ class Questions:
             zip(mentions.tolist(), option_cards.tolist(), strict=True)
         ):
             options = {row * len(cards) + i: card for i, card in enumerate(cards) if card >= 0}
-            lay_out(builder, self._query(mention), options)
+            query = self._query(mention)
+            for together in (
+                [dict([each]) for each in options.items()] if self._apart else [options]
+            ):
+                lay_out(builder, query, together)
         return builder.build()
 
     def _one_sequence(

@@ -39,12 +39,19 @@ def make_requests(
     return requests
 
 
-def in_batches(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:
+def batch_size(requests: Iterable[Request]) -> int:
+    """In characters, with an allowance for each text and span."""
+    return sum(len(text) + 10 * (1 + len(spans or ())) for text, spans in requests)
+
+
+def in_batches(
+    requests: Sequence[Request], characters: int = BATCH_CHARACTERS
+) -> Iterator[Sequence[Request]]:
     """Runs of bounded size, whatever the length of the texts."""
     start = size = 0
-    for end, (text, spans) in enumerate(requests, 1):
-        size += len(text) + 10 * (1 + len(spans or ()))
-        if size >= BATCH_CHARACTERS or end == len(requests):
+    for end, request in enumerate(requests, 1):
+        size += batch_size([request])
+        if size >= characters or end == len(requests):
             yield requests[start:end]
             start, size = end, 0
 

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from ..kb_index.errors import UserError, first_line
 from .config import (
+    BACKBONE_FOLDER,
     CONFIG_FILE,
     PINNED_REVISIONS,
     WEIGHTS_FILE,
@@ -46,7 +47,9 @@ def untrained_model(config: ModelConfig, backbone_folder: str | Path | None = No
     if backbone_folder and not Path(backbone_folder).is_dir():
         raise UserError(f"no backbone folder at {backbone_folder}")
     revision = config.backbone_revision or PINNED_REVISIONS.get(config.backbone)
-    backbone, tokenizer = _load_backbone(str(backbone_folder or config.backbone), revision)
+    backbone, tokenizer = _load_backbone(
+        str(backbone_folder or config.backbone), revision, config.layers
+    )
     revision = revision or getattr(backbone.config, "_commit_hash", None)
     config = replace(config, backbone_revision=revision)
     return Model(config, Tokens(tokenizer, config), Network(backbone, config))
@@ -55,15 +58,22 @@ def untrained_model(config: ModelConfig, backbone_folder: str | Path | None = No
 def load_model(name: str | Path, backbone_folder: str | Path | None = None) -> Model:
     folder = model_folder(name)
     with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-        model = untrained_model(read_config(folder), backbone_folder)
+        model = untrained_model(read_config(folder), backbone_folder or own_backbone(folder))
     load_weights(model, folder)
     model.network.eval()
     return model
 
 
+def own_backbone(folder: Path) -> Path | None:
+    """The copy of the backbone that an exported model holds."""
+    return folder / BACKBONE_FOLDER if (folder / BACKBONE_FOLDER).is_dir() else None
+
+
 def load_weights(model: Model, folder: Path) -> None:
-    """Turns an untrained model into the one in `folder`."""
+    """Turns an untrained model into the one in `folder`. Another kind of gate stays untrained."""
     weights = trainable_weights(model.network)
+    if read_config(folder).parts.gate != model.config.parts.gate:
+        weights = {key: weight for key, weight in weights.items() if not key.startswith("gate.")}
     try:
         stored = load_file(folder / WEIGHTS_FILE)
         expected, found = stored[_FINGERPRINT], _fingerprint(weights)
@@ -107,15 +117,19 @@ def _fingerprint(weights: dict[str, Tensor]) -> Tensor:
     return torch.stack([weights[key].std() for key in sorted(weights) if key.startswith(_BACKBONE)])
 
 
-def _load_backbone(name: str, revision: str | None) -> tuple[Any, Any]:
+def _load_backbone(name: str, revision: str | None, layers: int | None) -> tuple[Any, Any]:
     transformers.utils.logging.disable_progress_bar()
     verbosity = transformers.utils.logging.get_verbosity()
     transformers.utils.logging.set_verbosity_error()  # unused pre-training heads are no news
     source = {"revision": revision, "trust_remote_code": False}
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
+        shape = transformers.AutoConfig.from_pretrained(name, **source)
+        if layers and layers > shape.num_hidden_layers:
+            raise UserError(f"{name} has only {shape.num_hidden_layers} layers")
+        shape.num_hidden_layers = layers or shape.num_hidden_layers
         backbone = transformers.AutoModel.from_pretrained(
-            name, dtype=torch.float32, use_safetensors=True, **source
+            name, config=shape, dtype=torch.float32, use_safetensors=True, **source
         )
     except (OSError, ValueError) as error:
         raise UserError(f"can't load the backbone {name}: {first_line(error)}") from error

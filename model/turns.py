@@ -33,8 +33,7 @@ class HistoryGate(nn.Module):
         self.w_f = nn.Linear(2 * width, width, bias=False)
         self.w_i = nn.Linear(width, width, bias=False)
         self.w_h = nn.Linear(width, width, bias=False)
-        with torch.no_grad():  # start by passing the option through, as the local reader left it
-            self.w_f.weight.mul_(0.1)[:, width:] += torch.eye(width)
+        _start_by_passing_through(self.w_f.weight)
 
     def forward(self, option: Tensor, history: Tensor) -> Tensor:
         history = history.expand_as(option)
@@ -42,3 +41,39 @@ class HistoryGate(nn.Module):
         fused = torch.tanh(self.w_f(torch.cat([relevance * history, option], -1)))
         gate = torch.sigmoid(self.w_i(option) + self.w_h(history))
         return gate * fused + (1 - gate) * history
+
+
+class ConcatenatedHistory(nn.Module):
+    """Table 3's first stand-in for the gate."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mix = nn.Linear(2 * width, width, bias=False)
+        _start_by_passing_through(self.mix.weight)
+
+    def forward(self, option: Tensor, history: Tensor) -> Tensor:
+        # Halved, so that the global head starts on the scale that the gate gives it.
+        return torch.tanh(self.mix(torch.cat([history.expand_as(option), option], -1))) / 2
+
+
+class RecurrentHistory(nn.Module):
+    """Table 3's second stand-in for the gate."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.cell = nn.GRUCell(width, width)
+        _start_by_passing_through(self.cell.weight_ih[-width:])
+
+    def forward(self, option: Tensor, history: Tensor) -> Tensor:
+        pair = (each.flatten(0, -2) for each in (option, history.expand_as(option)))
+        return self.cell(*pair).view_as(option)
+
+
+GATES = {"gate": HistoryGate, "concatenation": ConcatenatedHistory, "gru": RecurrentHistory}
+
+
+@torch.no_grad()
+def _start_by_passing_through(weight: Tensor) -> None:
+    """The option, which is the last of the inputs, comes out much as the local reader left it."""
+    width = len(weight)
+    weight.mul_(0.1)[:, -width:] += torch.eye(width)

@@ -3,15 +3,27 @@
 import sys
 import time
 from argparse import Namespace
-from dataclasses import fields
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..kb_index.errors import UserError
-from ..model.config import DEFAULT_BACKBONE, LAYOUTS
-from ..model.training.settings import TrainingSettings
+from ..model.config import DEFAULT_BACKBONE, LAYOUTS, model_folder, read_config
+from ..model.training.settings import PRESETS, Preset, TrainingSettings
+from ..model.variants import VARIANTS
 from .kb_cli import kb_options
 from .options import at_least, command, device_option
+
+_SHAPE = (
+    "backbone",
+    "layers",
+    "adapter_rank",
+    "layout",
+    "title_tokens",
+    "description_tokens",
+    "context_tokens",
+)
 
 
 def add_train_command(top: Any) -> None:
@@ -31,17 +43,38 @@ def add_train_command(top: Any) -> None:
     add("--dev", **sets, required=True, help="labelled sets to calibrate on")
     add("--output", type=Path, required=True, metavar="MODEL", help="the model folder")
     add("--from", dest="start", metavar="NAME|DIR", help="a trained model to start from")
+    add(
+        "--preset", choices=PRESETS, help="the defaults below; default: adapt with --from, else new"
+    )
+    add("--variant", choices=VARIANTS, help="one of the paper's models or ablations")
     add("--backbone", metavar="NAME|DIR", help=f"a BERT-like encoder; default: {DEFAULT_BACKBONE}")
+    add("--layers", type=at_least(1, int), metavar="N", help="keep only its first N layers")
+    add("--adapter-rank", type=at_least(0, int), metavar="N", help="train a small adapter over it")
     add("--layout", choices=LAYOUTS, help=f"of the reader's input; default: {LAYOUTS[0]}")
+    for name in ("title", "description", "context"):
+        add(f"--{name}-tokens", type=at_least(1, int), metavar="N", help="the most that are read")
     for name, default in vars(TrainingSettings()).items():
         number = at_least(1 if name == "batch_size" else 0, type(default))
-        add(
-            f"--{name.replace('_', '-')}",
-            type=number,
-            default=default,
-            metavar="N",
-            help="default: %(default)s",
-        )
+        defaults = (f"{key} {getattr(preset.settings, name):g}" for key, preset in PRESETS.items())
+        add(f"--{name.replace('_', '-')}", type=number, metavar="N", help=", ".join(defaults))
+
+
+def _given(arguments: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _recipe(arguments: Namespace) -> Preset:
+    config, settings = PRESETS[arguments.preset or ("adapt" if arguments.start else "new")]
+    shape = _given(arguments, _SHAPE)
+    if arguments.start:
+        if shape or arguments.preset == "paper":
+            option = next(iter(shape), "preset paper").replace("_", "-")
+            raise UserError(f"--from keeps its model's backbone and shape; leave out --{option}")
+        config = read_config(model_folder(arguments.start))
+    return Preset(
+        replace(config, **shape, **_given(arguments, ["variant"])),
+        replace(settings, **_given(arguments, vars(settings))),
+    )
 
 
 def train(arguments: Namespace) -> None:
@@ -50,6 +83,7 @@ def train(arguments: Namespace) -> None:
     from ..kb_index.store import open_kb
     from ..model.labelled import read_labelled
 
+    config, settings = _recipe(arguments)
     dictionary = Dictionary(open_kb(arguments.kb))
     partial, complete, balanced, dev = (
         [read_labelled(path) for path in paths]
@@ -61,25 +95,24 @@ def train(arguments: Namespace) -> None:
         )
     )
 
-    from ..model.config import ModelConfig
     from ..model.precision import choose_device
     from ..model.training.batches import TrainingSet
-    from ..model.training.settings import TrainingSettings
     from ..model.training.trainer import train
 
     sets = [TrainingSet(each) for each in partial]
     sets += [TrainingSet(each, complete=True) for each in complete]
     sets += [TrainingSet(each, balanced=True) for each in balanced]
-    settings = TrainingSettings(
-        **{f.name: getattr(arguments, f.name) for f in fields(TrainingSettings)}
-    )
-    shape = {name: value for name in ("backbone", "layout") if (value := getattr(arguments, name))}
-    if shape and arguments.start:
-        raise UserError("--from keeps its model's backbone and layout")
-    start = arguments.start or ModelConfig(**shape)
     device = choose_device(arguments.device)
     done = train(
-        start, dictionary, sets, dev, arguments.output, settings, device, not arguments.quiet
+        config,
+        arguments.start,
+        dictionary,
+        sets,
+        dev,
+        arguments.output,
+        settings,
+        device,
+        not arguments.quiet,
     )
     if done.unknown_ids:
         print(

@@ -10,14 +10,17 @@ import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 
 from m3link.kb_index.errors import UserError
 from m3link.model import Linker
-from m3link.model.config import CONFIG_FILE, WEIGHTS_FILE, ModelConfig, model_folder
+from m3link.model.config import CONFIG_FILE, WEIGHTS_FILE, ModelConfig, model_folder, read_config
 from m3link.model.labelled import Gold, Labelled, read_labelled
+from m3link.model.precision import prepare_to_link
 from m3link.model.storage import load_model, save_model, trainable_weights, untrained_model
 from m3link.model.training import augment, trainer
 from m3link.model.training.span_labels import span_labels
+from m3link.model.variants import DEFAULT_VARIANT, VARIANTS
 from m3link.pipelines.cli import main
 
 
@@ -151,3 +154,55 @@ def test_augmented_mentions_still_cover_their_names(examples, seed):
             (m.entity_id, changed.text[m.start : m.end].split()[-1]) for m in changed.mentions
         } <= names
         assert len(augment.restyle(changed, random)) == len(changed.text)
+
+
+@pytest.mark.parametrize("variant", [name for name in VARIANTS if name != DEFAULT_VARIANT])
+def test_each_variant_trains_and_uses_only_its_stages(
+    m3link, training, example_kb, tmp_path, variant
+):
+    m3link(*training("model", epochs=0.2), "--variant", variant)
+    parts, text = VARIANTS[variant], "Li Na beat Cibulkova in Paris"
+    linker = Linker(example_kb, tmp_path / "model", effort="full")
+    [explained] = linker.explain([text], [[(0, 5), (11, 20), (24, 29)]])
+    options = [option for mention in explained for option in mention.options]
+    assert any(option.local is not None for option in options) == parts.reader
+    assert parts.turns or all(option.global_ is None for option in options)
+    nil = [option for option in options if option.title is None]
+    assert any(option.final for option in nil) == parts.offers_nil
+    assert parts.reranking or [mention.turn for mention in explained] == [1, 2, 3]
+
+
+def test_an_adapter_leaves_the_backbone_out_and_merges_without_changing_it(
+    m3link, training, tmp_path
+):
+    m3link(*training("model"), "--adapter-rank=2", "--learning-rate=0.01")
+    stored = load_file(tmp_path / "model" / WEIGHTS_FILE)
+    assert all(w.dim() == 1 for key, w in stored.items() if key.startswith("encoder.backbone."))
+    model = load_model(tmp_path / "model")
+    encoder, passages = model.network.encoder, model.tokens.passages(["flights to lisbon"])
+    assert all(weight.any() for weight in encoder.adapter.up.parameters())
+    before = encoder.read_passages(passages, model.tokens.special_ids)
+    prepare_to_link(model.network, torch.device("cpu"), int8=False)
+    after = encoder.read_passages(passages, model.tokens.special_ids)
+    assert torch.allclose(before, after, atol=1e-4)
+
+
+def test_training_further_keeps_the_shape_and_can_freeze_the_backbone(
+    m3link, refusal, training, examples, example_kb, tmp_path
+):
+    m3link(*training("first"), "--preset=paper")
+    config = read_config(tmp_path / "first")
+    assert (config.layout, config.variant, config.description_tokens) == ("paper", "full", 96)
+    labelled = examples / "labelled.jsonl"
+    further = ["train", "--kb", example_kb, "--train", labelled, "--dev", labelled]
+    further += ["--from", tmp_path / "first", "--output", tmp_path / "second", "--variant=gru"]
+    assert "leave out --layers" in refusal(*further, "--layers=1")
+    m3link(*further, "--learning-rate=0", "--global-epochs=0.5")
+    first, second = (
+        trainable_weights(load_model(tmp_path / name).network) for name in ("first", "second")
+    )
+    changed = {
+        key for key in first.keys() & second.keys() if (first[key] - second[key]).abs().max() > 1e-6
+    }
+    assert "local_head.weight" in changed
+    assert not any(key.startswith("encoder.") for key in changed)

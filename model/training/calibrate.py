@@ -21,7 +21,7 @@ from ..requests import Request, in_batches
 from ..storage import Model
 from ..turns import rear_fusion
 
-MIN_MENTIONS = 30  # with fewer, a stage keeps its defaults
+MIN_MENTIONS = 30  # with fewer, a stage keeps its earlier calibration
 _NIL_BIASES = np.linspace(-3, 2, 51)
 _ALL_BUT_THE_CLEAREST = replace(EFFORTS["balanced"], read_below=0.93, turn_below=ALWAYS)
 
@@ -45,10 +45,14 @@ class _Observed(NamedTuple):
 
 
 def calibrate(
-    model: Model, dictionary: Dictionary, sets: Sequence[Sequence[Labelled]], progress: bool
+    model: Model,
+    dictionary: Dictionary,
+    sets: Sequence[Sequence[Labelled]],
+    earlier: ModelConfig,
+    progress: bool,
 ) -> ModelConfig:
     observed = _observe(model, dictionary, sets, progress)
-    fitted = dict(model.config.calibration)
+    fitted = dict(earlier.calibration)
     for number, stage in enumerate(STAGES):
         seen = observed.where(np.isfinite(observed.logits[..., number]).sum(1) > 1)
         if len(seen.right) >= MIN_MENTIONS:
@@ -59,7 +63,7 @@ def calibrate(
                 final = rear_fusion(local, final, model.config.local_share)
             fitted[stage] = _fit_scores(seen, final, fitted[stage])
     unmatched_is_nil = observed.right[np.isnan(observed.logits[:, NIL + 1, 0]), NIL]
-    score = (unmatched_is_nil.sum() + 1) / (len(unmatched_is_nil) + 2)
+    score = (unmatched_is_nil.sum() + 2 * earlier.no_candidate_score) / (len(unmatched_is_nil) + 2)
     return replace(model.config, calibration=fitted, no_candidate_score=round(float(score), 4))
 
 

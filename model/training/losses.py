@@ -27,6 +27,16 @@ def answer_loss(logits: Tensor, gold: np.ndarray) -> Tensor:
     return total / max(1, int((gold != UNKNOWN).sum()))
 
 
+def binary_loss(logits: Tensor, gold: np.ndarray) -> Tensor:
+    """Cheng et al.: each candidate is a yes or a no by itself. NIL's logit is the threshold."""
+    odds = (logits - logits[:, :1])[beside(logits, gold != UNKNOWN), NIL + 1 :]
+    places = gold[gold != UNKNOWN, None] == np.arange(NIL + 1, logits.shape[1])
+    total = functional.binary_cross_entropy_with_logits(
+        odds, beside(odds, places).float(), reduction="sum"
+    )
+    return total / max(1, len(places))
+
+
 def nil_loss(linkable_logits: Tensor, linkable: np.ndarray) -> Tensor:
     """Eq. 6."""
     targets = beside(linkable_logits, linkable).float()
@@ -42,11 +52,12 @@ def local_loss(answer: Tensor, nil: Tensor) -> Tensor:
 def gold_places(columns: np.ndarray, gold_column: np.ndarray) -> np.ndarray:
     """Where the answer stands among the options offered. If it is not there, it is NIL."""
     places = (columns == gold_column[:, None]).argmax(1)
-    return np.where(gold_column == UNKNOWN, UNKNOWN, places)
+    unteachable = (gold_column == UNKNOWN) | (columns[np.arange(len(places)), places] < 0)
+    return np.where(unteachable, UNKNOWN, places)
 
 
 def batch_losses(
-    network: Network, batch: TrainingBatch, with_turns: bool, random: Generator
+    network: Network, batch: TrainingBatch, last_stage: str, random: Generator
 ) -> dict[str, Tensor]:
     mentions, gold = batch.mentions, batch.gold_column
     hidden = network.encoder.read_passages(mentions.passages, mentions.special_ids)
@@ -62,28 +73,33 @@ def batch_losses(
 
     nil, candidates = network.prior(mentions.features, mentions.mention, len(gold))
     prior = option_table(nil, candidates, mentions)
-    entities = network.entity_vectors(mentions.cards)
+    parts, entities = mentions.config.parts, network.entity_vectors(mentions.cards)
     cascade = Cascade(network, mentions, hidden, entities, prior)
-    cascade.read(_thresholds(mentions.text, with_turns, random))
+    if last_stage != "shortlist":
+        cascade.read(_thresholds(mentions.text, last_stage == "global", random))
 
     def stage_loss(stage: str) -> Tensor:
         readings: list[Reading] = [each for each in cascade.readings if each.stage == stage]
         if not readings:
             return hidden.new_zeros(())
         places = [gold_places(each.columns, gold[each.mentions]) for each in readings]
-        return answer_loss(torch.cat([each.logits for each in readings]), np.concatenate(places))
+        loss = binary_loss if parts.binary else answer_loss
+        return loss(torch.cat([each.logits for each in readings]), np.concatenate(places))
 
     known, linked = np.flatnonzero(gold != UNKNOWN), np.flatnonzero(gold > NIL)
     verifying = nil_loss(cascade.linkable[beside(hidden, known)], batch.linkable[known])
-    # Against every entity in the batch, the vectors learn topics and types, not only namesakes.
-    queries, _ = network.shortlist.query(cascade.mention_vectors[beside(hidden, linked)])
-    contrast = answer_loss(20 * queries @ entities.T, mentions.option_cards[linked, gold[linked]])
-    return losses | {
+    losses |= {
         "prior": answer_loss(prior, gold),
-        "shortlist": stage_loss("shortlist") + CONTRAST_WEIGHT * contrast,
-        "local": local_loss(stage_loss("local"), verifying),
+        "local": local_loss(stage_loss("local"), verifying * parts.nil_verifier),
         "global": ANSWER_WEIGHT * stage_loss("global"),
     }
+    if parts.shortlist:
+        # Against every entity in the batch, the vectors learn topics and types, not only namesakes.
+        queries, _ = network.shortlist.query(cascade.mention_vectors[beside(hidden, linked)])
+        cards = mentions.option_cards[linked, gold[linked]]
+        contrast = answer_loss(20 * queries @ entities.T, cards)
+        losses["shortlist"] = stage_loss("shortlist") + CONTRAST_WEIGHT * contrast
+    return losses
 
 
 def _thresholds(text: np.ndarray, with_turns: bool, random: Generator) -> Thresholds:

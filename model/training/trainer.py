@@ -1,8 +1,8 @@
 """The training loop, with its checkpoints."""
 
 import hashlib
-import math
 import time
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,13 +16,14 @@ from torch.utils.data import DataLoader
 from ...kb_index.dictionary import Dictionary
 from ...kb_index.errors import UserError
 from ...kb_index.progress import progress_bar
-from ..config import CONFIG_FILE, ModelConfig, model_folder, model_id, read_config
+from ..config import CONFIG_FILE, STAGES, ModelConfig, model_folder, model_id, read_config
 from ..labelled import Labelled
 from ..network import Network
 from ..precision import prepare_to_link
 from ..storage import (
     load_model,
     load_weights,
+    own_backbone,
     save_config,
     save_model,
     trainable_weights,
@@ -35,9 +36,7 @@ from .settings import TrainingSettings
 
 CHECKPOINT_FILE = "_checkpoint.pt"
 CHECKPOINT_SECONDS = 120
-HEAD_SPEED_UP = 5
-PRIOR_LEARNING_RATE = 1.5e-3
-WARMUP_SHARE = 0.05
+PRIOR_LEARNING_RATE = 1.5e-3  # of a new one: its few weights have far to go
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,8 @@ class TrainingSummary:
 
 
 def train(
-    start: ModelConfig | str,
+    config: ModelConfig,
+    start: str | Path | None,
     dictionary: Dictionary,
     sets: Sequence[TrainingSet],
     dev_sets: Sequence[Sequence[Labelled]],
@@ -57,30 +57,35 @@ def train(
     device: torch.device,
     progress: bool = False,
 ) -> TrainingSummary:
-    """Trains a new model, or a named one further, into `output`. A checkpoint there is resumed."""
+    """Trains a new model, or `start` further, into `output`. A checkpoint there is resumed."""
     checkpoint = output / CHECKPOINT_FILE
     if (output / CONFIG_FILE).exists() and not checkpoint.exists():
         raise UserError(f"{output} already holds a model; choose another folder")
     if not sets:
         raise UserError("there is nothing to train on; give --train or --train-complete")
     torch.manual_seed(settings.seed)
-    is_new = isinstance(start, ModelConfig)
-    config = start if is_new else read_config(model_folder(start))
-    model = untrained_model(replace(config, calibration=ModelConfig().calibration))
+    folder = model_folder(start) if start else None
+    uncalibrated = replace(config, calibration=ModelConfig().calibration)
+    backbone = own_backbone(folder) if folder else None
+    model = untrained_model(uncalibrated, backbone)
     output.mkdir(parents=True, exist_ok=True)
     public = {key: weight.clone() for key, weight in trainable_weights(model.network).items()}
-    if not is_new:
-        load_weights(model, model_folder(start))
+    if folder:
+        load_weights(model, folder)
     network = model.network.to(device).train()
-    optimiser = _optimiser(network, settings)
+    optimiser = _optimiser(network, settings, is_new=not folder)
     batches = TrainingBatches(sets, dictionary, model.tokens, settings)
+    epochs = np.array([settings.shortlist_epochs, settings.local_epochs, settings.global_epochs])
     steps_an_epoch = sum(len(each.examples) for each in sets) / settings.batch_size
-    local_steps = math.ceil(settings.local_epochs * steps_an_epoch)
-    steps = local_steps + math.ceil(settings.global_epochs * steps_an_epoch)
-    run = repr(
-        (is_new or model_id(start), settings, model.config, dictionary.kb.info.revision, sets)
-    )
-    run = hashlib.sha256(run.encode()).hexdigest()
+    stage_ends = np.ceil(epochs * steps_an_epoch).astype(int).cumsum().tolist()
+    steps = stage_ends[-1]
+    if epochs.sum() <= 1 or not settings.learning_rate:  # nothing to overfit, and dropout is slow
+        network.encoder.backbone.eval()
+    frozen = [] if settings.learning_rate else list(network.encoder.parameters())
+    frozen = [weight.requires_grad_(False) for weight in frozen if weight.requires_grad]
+    new_turns = not folder or not read_config(folder).parts.turns
+    run = (start and model_id(start), settings, model.config, dictionary.kb.info.revision, sets)
+    run = hashlib.sha256(repr(run).encode()).hexdigest()
     first_step = _resume(checkpoint, run, network, optimiser)
 
     # On a CPU the model needs every core; a GPU needs them to keep it fed.
@@ -91,14 +96,18 @@ def train(
     for step, batch in enumerate(bar, first_step):
         random = np.random.default_rng([settings.seed, step, 1])
         torch.manual_seed(random.integers(1 << 32))
-        if is_new and step == local_steps:  # the gate starts by passing half of each option through
+        stage = STAGES[bisect_right(stage_ends, step)]
+        if new_turns and step == stage_ends[1]:  # the gate starts by passing half of each option
             network.global_head.weight.data.copy_(2 * network.local_head.weight.data)
-        losses = batch_losses(network, batch, step >= local_steps, random)
-        _update(network, optimiser, sum(losses.values()), (step + 0.5) / steps)
+        losses = batch_losses(network, batch, stage, random)
+        done = (step + 0.5) / steps
+        pace = min(done / max(settings.warmup, done), (1 - done) / (1 - min(settings.warmup, done)))
+        pace *= settings.global_rate_factor if stage == "global" else 1
+        _update(network, optimiser, sum(losses.values()), pace)
         for name, loss in losses.items():
             recent[name].append(loss.detach())
         if step % 20 == 0:
-            bar.set_description("Local" if step < local_steps else "Global", refresh=False)
+            bar.set_description(stage.title(), refresh=False)
             means = {name: f"{torch.stack(values).mean():.3f}" for name, values in recent.items()}
             bar.set_postfix(means, refresh=False)
             recent.clear()
@@ -108,29 +117,37 @@ def train(
             checkpoint.with_suffix(".part").replace(checkpoint)
             saved_at = time.monotonic()
 
+    for weight in frozen:
+        weight.requires_grad_(True)
     save_model(model, public, output)
-    stored = load_model(output)  # calibrated as it will be run
+    stored = load_model(output, backbone)  # calibrated as it will be run
     prepare_to_link(stored.network, device)
-    save_config(calibrate(stored, dictionary, dev_sets, progress), output)
+    save_config(calibrate(stored, dictionary, dev_sets, config, progress), output)
     checkpoint.unlink(missing_ok=True)
     return TrainingSummary(steps, first_step, len(batches.unknown_ids))
 
 
-def _optimiser(network: Network, settings: TrainingSettings) -> torch.optim.Optimizer:
+def _optimiser(network: Network, settings: TrainingSettings, is_new: bool) -> torch.optim.Optimizer:
+    rates = dict.fromkeys(
+        ("encoder.backbone.", "encoder.adapter.", "gate."), settings.learning_rate
+    )
+    if is_new:
+        rates["prior."] = PRIOR_LEARNING_RATE
     groups = defaultdict(list)
     for name, weight in network.named_parameters():
         if weight.requires_grad:
-            slow = name.startswith(("encoder.backbone.", "gate."))
-            rate = settings.learning_rate * (1 if slow else HEAD_SPEED_UP)
-            groups[PRIOR_LEARNING_RATE if name.startswith("prior.") else rate].append(weight)
+            own = (rate for prefix, rate in rates.items() if name.startswith(prefix))
+            groups[next(own, settings.head_learning_rate)].append(weight)
     return torch.optim.AdamW(
-        [{"params": weights, "peak_lr": rate} for rate, weights in groups.items()], fused=True
+        [{"params": weights, "peak_lr": rate} for rate, weights in groups.items()],
+        weight_decay=settings.weight_decay,
+        fused=True,
     )
 
 
-def _update(network: Network, optimiser: torch.optim.Optimizer, loss: Any, done: float) -> None:
+def _update(network: Network, optimiser: torch.optim.Optimizer, loss: Any, pace: float) -> None:
     for group in optimiser.param_groups:
-        group["lr"] = group["peak_lr"] * min(done / WARMUP_SHARE, (1 - done) / (1 - WARMUP_SHARE))
+        group["lr"] = group["peak_lr"] * pace
     optimiser.zero_grad()
     loss.backward()
     torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)

@@ -1,0 +1,112 @@
+"""Trains the paper's models and ablations, and prints its Tables 2 and 3 for our data.
+
+    paper.py DATA KB FOLDER [options of m3link train for a new model, such as --layers=6]
+
+Run it again to resume. Every variant sees the same batches: first in one of three local
+checkpoints, then in its own run from there. So a global model is not simply trained for longer.
+"""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tabulate import tabulate
+
+from m3link.model import Linker
+from m3link.model.config import CONFIG_FILE
+from m3link.model.effort import ALWAYS, EFFORTS
+from m3link.model.labelled import Labelled, read_labelled
+from m3link.model.training.trainer import CHECKPOINT_FILE
+from m3link.model.variants import VARIANTS
+from m3link.pipelines.cli import main
+from m3link.pipelines.evaluation.scoring import gold_spans, hits
+from m3link.pipelines.evaluation.statistics import interval, paired_test, shares
+
+TRAIN_TEXTS, CALIBRATION_TEXTS = 8000, 250  # of each of TRAIN
+TRAIN = ["news", "wikipedia"]
+DEV = [*TRAIN, "questions", "queries", "headlines", "web-queries"]
+FIRST_EPOCHS, SECOND_EPOCHS = 1.0, 0.35
+OPTIONS = ["--batch-size=24", "--learning-rate=2e-4", "--head-learning-rate=1e-3", "--quiet"]
+# Mentions that the prior puts beyond doubt are not read: they count as turns all the same.
+EFFORT = replace(EFFORTS["balanced"], read_below=0.97, option_floor=0.002, turn_below=ALWAYS)
+TABLE_2 = ["prior", "binary", "base", "local", "full"]
+TABLE_3 = [name for name, parts in VARIANTS.items() if parts.turns and not parts.shortlist]
+
+
+def train(output: Path, options: list[str]) -> None:
+    unfinished = not (output / CONFIG_FILE).exists() or (output / CHECKPOINT_FILE).exists()
+    if unfinished and (failure := main(["train", f"--output={output}", *options])):
+        sys.exit(failure)
+
+
+def train_variant(name: str, folder: Path, shared: list[str], new: list[str]) -> Path:
+    parts = VARIANTS[name]
+    first = name if not parts.turns else "local" if parts.nil_verifier else "base"
+    start = folder / f"{first}-checkpoint"
+    local = [f"--local-epochs={FIRST_EPOCHS}", "--global-epochs=0"]
+    train(start, [*shared, f"--variant={first}", "--layers=3", *local, *new])
+    further = ["--local-epochs=0", f"--global-epochs={SECOND_EPOCHS}", "--seed=1"]
+    train(folder / name, [*shared, f"--variant={name}", f"--from={start}", *further])
+    return folder / name
+
+
+def scored(model: Path, kb: str, sets: dict[str, list[Labelled]]) -> dict[str, np.ndarray]:
+    """For each set, the right and all mentions of each text."""
+    if not (saved := model / "_hits.json").exists():
+        linker, right = Linker(kb, model, effort=EFFORT), {}
+        for name, each in sets.items():
+            right[name] = hits(each, linker.link([e.text for e in each], gold_spans(each)))
+        saved.write_text(json.dumps(right))
+    return {
+        name: shares(right, [row for row, e in enumerate(sets[name]) for _ in e.mentions])
+        for name, right in json.loads(saved.read_text()).items()
+    }
+
+
+def print_tables(counts: dict[str, dict[str, np.ndarray]]) -> None:
+    pooled = {name: np.vstack(list(each.values())) for name, each in counts.items()}
+
+    def accuracy(table: np.ndarray) -> str:
+        value, low, high = interval(table)
+        return f"{100 * value:.1f} ± {50 * (high - low):.1f}"
+
+    def difference(name: str, other: str) -> str:
+        value, low, high, p = paired_test(pooled[name], pooled[other])
+        return f"{100 * value:+.2f} ({100 * low:+.2f} to {100 * high:+.2f}), p = {p:.2g}"
+
+    rows = [
+        [
+            name,
+            *map(accuracy, [*counts[name].values(), pooled[name]]),
+            difference(name, TABLE_2[row - 1]) if row else "",
+        ]
+        for row, name in enumerate(TABLE_2)
+    ]
+    print(tabulate(rows, ["Table 2", *DEV, "Pooled", "Against the row above"], "github"), "\n")
+    rows = [[name, accuracy(pooled[name]), difference(name, "full")] for name in TABLE_3[1:]]
+    print(tabulate(rows, ["Table 3", "Pooled", "Against full"], "github"))
+
+
+def reproduce(data: Path, kb: str, folder: Path, options: list[str]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    sets = {name: read_labelled(data / "en" / "dev" / f"{name}.parquet") for name in DEV}
+    shared = [f"--kb={kb}", *OPTIONS]
+    for name in TRAIN:
+        texts = pd.read_parquet(data / "en" / "train" / f"{name}.parquet")
+        texts.sample(TRAIN_TEXTS, random_state=0).to_parquet(folder / f"train-{name}.parquet")
+        # The texts that calibrate are not scored.
+        texts = pd.read_parquet(data / "en" / "dev" / f"{name}.parquet")
+        texts[:CALIBRATION_TEXTS].to_parquet(folder / f"dev-{name}.parquet")
+        sets[name] = sets[name][CALIBRATION_TEXTS:]
+        shared += [f"--{split}={folder}/{split}-{name}.parquet" for split in ("train", "dev")]
+    names = dict.fromkeys(TABLE_2 + TABLE_3)
+    print_tables({n: scored(train_variant(n, folder, shared, options), kb, sets) for n in names})
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 4:
+        sys.exit(__doc__)
+    reproduce(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]), sys.argv[4:])
