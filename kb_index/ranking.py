@@ -17,6 +17,7 @@ from .aliases import Name, alias_name, title_names
 from .errors import UserError
 from .normalise import key_hash
 from .progress import progress_bar
+from .readings import reference_names
 from .records import MAX_CANDIDATES, POSTING, Alias, KBInfo, Record, spacing_bit
 from .sources import REPEATED_IDS, SHOWN_FAULTS, Table, read_aliases, read_entities, refuse_rows
 from .staging import staging_database, stream_batches, stream_rows
@@ -118,7 +119,7 @@ class RankedKB:
         for columns in read_entities(table):
             self._insert("entities", columns.values())
             texts = zip(columns["row"], columns["title"], columns["description"], strict=True)
-            names = [(row, *_keyed(name)) for row, *text in texts for name in title_names(*text)]
+            names = [(row, *_keyed(name)) for row, *text in texts for name in _own_names(*text)]
             self._insert("titles", zip(*names, strict=True))
             count += len(columns["row"])
             bar.update(len(columns["row"]))
@@ -154,9 +155,13 @@ class RankedKB:
 
 def record_keys(record: Record) -> set[int]:
     """Every key that an entity is indexed under."""
-    names = [*title_names(record.title, record.description)]
+    names = _own_names(record.title, record.description)
     names += [alias_name(*alias) for alias in record.aliases]
     return {_keyed(name)[0] for name in names}
+
+
+def _own_names(title: str, description: str | None) -> list[Name]:
+    return [*title_names(title, description), *reference_names(title)]
 
 
 def _keyed(name: Name) -> tuple[int, int, int]:

@@ -33,7 +33,7 @@ def add_kb_commands(command: Callable[[str, Callable[..., None], str], Add], pos
     add = command("remove", kb_commands.remove, "remove entities or aliases, with no rebuild")
     _edit_options(add, "a table with an id column")
 
-    add = command("lookup", kb_commands.lookup, "list the candidates for a name, best first")
+    add = command("lookup", kb_commands.lookup, "list a name's candidates, senses and references")
     add("surface", metavar="SURFACE")
     add("--limit", type=positive, default=10, metavar="N", help="default: %(default)s")
     add("--json", action="store_true", help="print JSON Lines")

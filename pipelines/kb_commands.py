@@ -8,6 +8,7 @@ from ..kb_index.errors import UserError
 
 if TYPE_CHECKING:
     from ..kb_index.records import KBInfo
+    from ..kb_index.senses import Sense
 
 _ENTITY_OPTIONS = ("title", "description", "page_views", "qid")
 _SHOWN_DESCRIPTION = 60
@@ -37,24 +38,34 @@ def lookup(arguments: Namespace) -> None:
     from ..kb_index.candidates import find_candidates
     from ..kb_index.dictionary import Dictionary
     from ..kb_index.records import Match
+    from ..kb_index.senses import Hierarchy
     from ..kb_index.store import open_kb
     from .terminal import plain_table
 
     dictionary = Dictionary(open_kb(arguments.kb))
+    hierarchy = Hierarchy(dictionary)
     postings = find_candidates(dictionary, [[arguments.surface]]).postings[: arguments.limit]
+    numbers = postings["entity"].tolist()
+    senses = hierarchy.senses(arguments.surface)
+    references = {sense.entity.id: [each.id for each, _ in sense.references] for sense in senses}
     found = [
         entity._asdict()
         | {"match": [str(flag.name).lower() for flag in Match(int(posting["match"]))]}
         | {name: round(float(posting[name])) for name in ("links", "views")}
-        for posting, entity in zip(
-            postings, dictionary.entities(postings["entity"].tolist()), strict=True
+        | {"sense_id": reference and reference.sense.id}
+        | {"references": references.get(entity.id, [])}
+        for posting, entity, reference in zip(
+            postings, dictionary.entities(numbers), hierarchy.references(numbers), strict=True
         )
     ]
     if arguments.json:
         print(*(json.dumps(each) + "\n" for each in found), sep="", end="")
-    else:
-        headers = ["Entity", "Title", "Match", "Links", "Views", "Description"]
-        print(plain_table(list(map(_cells, found)), headers) if found else "No candidates.")
+        return
+    headers = ["Entity", "Title", "Match", "Links", "Views", "Description"]
+    print(plain_table(list(map(_cells, found)), headers) if found else "No candidates.")
+    if senses and senses[0].references:
+        rows = _hierarchy_rows(senses, arguments.limit)
+        print("", plain_table(rows, ["Sense", "Specific reference", "Of"]), sep="\n")
 
 
 def info(arguments: Namespace) -> None:
@@ -117,3 +128,13 @@ def _cells(found: dict[str, Any]) -> list[str]:
         description = description[: _SHOWN_DESCRIPTION - 3] + "..."
     counts = f"{found['links']:,}", f"{found['views']:,}"
     return [found["id"], found["title"], ", ".join(found["match"]), *counts, description]
+
+
+def _hierarchy_rows(senses: list["Sense"], limit: int) -> list[list[str]]:
+    rows = []
+    for entity, references in senses[:limit]:
+        rows.append([entity.title, "", ""])
+        rows += [["", reference.title, owner] for reference, owner in references[:limit]]
+        if len(references) > limit:
+            rows.append(["", "...", ""])
+    return rows

@@ -1,0 +1,88 @@
+"""Ways to read a name as a general word and its owner: "President" of "Malawi".
+
+A reading depends on one entity alone, so an edit keeps the keys that a build derives from them.
+"""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+import regex
+
+from .aliases import FIRST_WORDS, LAST_WORDS, Name
+from .normalise import WORD, folded_words
+
+MAX_GENERAL_WORDS = 3
+_OF = regex.compile(r" (?:of|in) (?:the )?(?=.)")
+_QUALIFIED = regex.compile(r"(.+?)\s*[(（]([^()（）]*)[)）]")
+_UNFINISHED = regex.compile(r"(?i)\b(?:of|in|the)$|[-'’]$")
+_POSSESSIVE = regex.compile(r"(?<=.)(?:['’]s|的)$")
+_DEFINED = regex.compile(r"The .{1,200}? (?:is|was) the ((?:[\w-]+ ){0,4}[\w-]+)")
+
+
+class Form(Enum):
+    OF = auto()  # President of Malawi
+    QUALIFIER = auto()  # Senate (Egypt)
+    MODIFIER = auto()  # Malawian Army
+    DEFINITION = auto()  # The Bundestag is the German federal parliament
+
+
+class Reading(NamedTuple):
+    word: str
+    owner: str
+    form: Form
+
+
+def name_key(name: str) -> str:
+    return "".join(folded_words(name))
+
+
+def references_key(word_key: str) -> str:
+    """No surface has this key: where there are letters, a key holds no marks."""
+    return f">{word_key}"
+
+
+def reference_names(title: str) -> Iterator[Name]:
+    """Lists an entity under each word that its title marks as general.
+
+    "Malawian Army" has no such mark, but it is already under "army" by its last word.
+    """
+    if " of " in title or " in " in title or title.endswith(")") or _ends_uncapitalised(title):
+        for word, _, form in title_readings(title):
+            if form is not Form.MODIFIER or word == word.lower():
+                match = LAST_WORDS if form is Form.MODIFIER else FIRST_WORDS
+                yield [references_key(name_key(word))], match
+
+
+def title_readings(title: str) -> Iterator[Reading]:
+    """Likeliest first."""
+    if qualified := _QUALIFIED.fullmatch(title):
+        word, owner = qualified.groups()
+        if owner[:1].isupper() and not _ends_uncapitalised(owner):  # not "(1999 film)"
+            yield Reading(word, owner, Form.QUALIFIER)
+    else:
+        yield from (each for each in phrase_readings(title) if not each.owner[0].islower())
+
+
+def phrase_readings(phrase: str) -> Iterator[Reading]:
+    """Whatever its case."""
+    for joint in list(_OF.finditer(phrase))[::-1]:
+        word = phrase[: joint.start()]
+        if word.count(" ") < MAX_GENERAL_WORDS and "," not in word and word != "List":
+            yield Reading(word, phrase[joint.end() :], Form.OF)
+    if "," not in phrase:
+        for first in list(WORD.finditer(phrase))[1:][-MAX_GENERAL_WORDS:]:
+            owner, word = phrase[: first.start()].rstrip(), phrase[first.start() :]
+            if len(owner) > 1 and len(word) > 1 and not _UNFINISHED.search(owner):
+                yield Reading(word, _POSSESSIVE.sub("", owner), Form.MODIFIER)
+
+
+def definition_readings(description: str | None) -> Iterator[Reading]:
+    if description and (defined := _DEFINED.match(description)):
+        words = defined[1].partition(" of ")[0].split()
+        yield from (Reading(word, "", Form.DEFINITION) for word in words[::-1] if word.islower())
+
+
+def _ends_uncapitalised(name: str) -> bool:
+    last = name.rpartition(" ")[2]
+    return last[-1:].isalpha() and last == last.lower()
