@@ -8,6 +8,10 @@ PACKAGES = find_packages(include=[*FOLDERS, *(f"{folder}.*" for folder in FOLDER
 setup(
     packages=[f"m3link.{package}" for package in PACKAGES],
     package_dir={f"m3link.{folder}": folder for folder in FOLDERS},
-    package_data={"": ["py.typed"], "m3link.model": ["pretrained/*/*"]},
+    package_data={
+        "": ["py.typed"],
+        "m3link.model": ["pretrained/*/*"],
+        "m3link.pipelines.evaluation.report": ["*.jinja", "*.css", "*.js"],
+    },
     include_package_data=False,
 )

@@ -4,9 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..kb_index.errors import UserError
-from ..kb_index.records import Span
-from ..kb_index.tables import TableFile, find_column
-from .requests import make_requests
+from .marked import MarkedFile
 
 
 class Gold(NamedTuple):
@@ -21,26 +19,19 @@ class Labelled(NamedTuple):
     mentions: list[Gold]  # in text order
 
 
-def _gold(span: Span, label: dict[str, Any]) -> Gold:
-    entity_id = None if label["entity_id"] in (None, "") else str(label["entity_id"])
-    return Gold(*span, entity_id, label.get("kind") == "concept")
-
-
 def read_labelled(path: str | Path) -> list[Labelled]:
-    table = TableFile(Path(path), ("text", "mentions"))
-    examples: list[Labelled] = []
-    for batch in table.batches():
-        texts, mentions = (
-            batch[find_column(batch.schema.names, name)].to_pylist() for name in table.required
-        )
-        mentions = [labels or [] for labels in mentions]
-        with table.blamed():
-            requests = make_requests(texts, mentions, first_row=len(examples) + 1)
-            for (text, spans), labels in zip(requests, mentions, strict=True):
-                if not all("entity_id" in label for label in labels):
-                    raise UserError("each mention needs an entity_id, which is null for NIL")
-                gold = [_gold(*pair) for pair in zip(spans or (), labels, strict=True)]
-                examples.append(Labelled(text, sorted(gold, key=lambda mention: mention[:2])))
-    if not any(example.mentions for example in examples):
+    return read_with_ids(path)[0]
+
+
+def read_with_ids(path: str | Path) -> tuple[list[Labelled], list[str | None]]:
+    """The texts, and the `id` of each where the file has that column."""
+    rows = MarkedFile(Path(path)).read()
+    if not any(row.mentions for row in rows):
         raise UserError(f"{path}: it has no labelled mentions")
-    return examples
+    examples = [Labelled(row.text, list(map(_gold, row.mentions))) for row in rows]
+    return examples, [row.id for row in rows]
+
+
+def _gold(mention: dict[str, Any]) -> Gold:
+    concept = mention.get("kind") == "concept"
+    return Gold(mention["start"], mention["end"], mention["entity_id"], concept)

@@ -31,6 +31,10 @@ def explanation_table(explanations: Sequence[Explanation]) -> str:
 
 
 def plain_table(rows: list[list[str]], headers: list[str]) -> str:
-    # Control characters in a text or a title must not reach the terminal.
-    plain = [["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in rows]
+    plain = [list(map(printable, row)) for row in rows]
     return tabulate(plain, headers, disable_numparse=True) if rows else NOTHING_FOUND
+
+
+def printable(text: str) -> str:
+    """Control characters in a text or a title must not reach the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)

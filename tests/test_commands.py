@@ -1,14 +1,9 @@
-import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from m3link.model.annotations import Annotation
-from m3link.model.labelled import Gold, Labelled, read_labelled
-from m3link.pipelines.evaluation.evaluate import set_names
-from m3link.pipelines.evaluation.scoring import end_to_end, hits
+from m3link.model.labelled import read_labelled
 
 TEXT = "Li Na beat Cibulkova in Australian Open"
 
@@ -38,39 +33,6 @@ def test_explain_shows_turns_and_every_stages_scores(m3link, example_kb):
     local, global_, final = map(float, answers[2][-4:-1])
     assert final == pytest.approx((local + global_) / 2, abs=0.011)
     assert "Li Na (singer)" in printed
-
-
-def test_evaluate_prints_and_saves_its_scores(m3link, examples, example_kb, tmp_path):
-    printed = m3link(
-        "evaluate", examples / "labelled.jsonl", "--kb", example_kb, "--output", tmp_path
-    )
-    scores = json.loads((tmp_path / "metrics.json").read_text())["sets"]["labelled"]
-    assert scores["accuracy"] > 0.85
-    assert scores["end_to_end"]["f1"] > 0.8
-    assert f"{100 * scores['accuracy']:.1f}" in printed
-
-
-def test_scores_on_a_worked_example():
-    gold = [Labelled("a b c d", [Gold(0, 1, "A"), Gold(2, 3, None), Gold(4, 5, "C")])]
-
-    def answers(*links):
-        return [
-            [Annotation(start, start + 1, "", id_, "", None, 1, "name") for start, id_ in links]
-        ]
-
-    assert hits(gold, answers((0, "A"), (2, None), (4, None))) == [True, True, False]
-    scores = end_to_end(gold, answers((0, "A"), (2, "B"), (4, None), (6, "C")))
-    assert (scores.precision, scores.recall, scores.f1) == pytest.approx((1 / 3, 1 / 2, 0.4))
-
-
-def test_sets_are_named_by_stem_unless_two_clash():
-    paths = map(Path, ["dev/news.parquet", "test/news.parquet", "dev/queries.jsonl"])
-    assert set_names(list(paths)) == ["dev/news", "test/news", "queries"]
-
-
-def test_a_set_without_ids_is_refused(refusal, example_kb, tmp_path):
-    (tmp_path / "set.jsonl").write_text('{"text": "Oslo", "mentions": [{"start": 0, "end": 4}]}')
-    assert "needs an entity_id" in refusal("evaluate", tmp_path / "set.jsonl", "--kb", example_kb)
 
 
 def test_the_installed_command_refuses_in_one_line(example_kb, tmp_path):

@@ -1,74 +1,103 @@
-"""The evaluation job: links labelled sets as `annotate` would, and scores them."""
+"""The evaluation job: from a system's answers for labelled sets to their figures and errors."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import accumulate
 
-from tabulate import tabulate
-
-from ...kb_index.progress import progress_bar
-from ...kb_index.tables import batched
-from ...model.labelled import Labelled
-from .scoring import end_to_end, gold_spans, hits
-
-if TYPE_CHECKING:
-    from ...model.linker import Linker
-
-FORMAT_VERSION = 1
-_TEXTS_A_STEP = 1000
+from .baseline import Baseline, compare
+from .figures import Figures, count_causes, hidden_figures, link_coverage, mention_figures
+from .folder import FORMAT_VERSION
+from .kb_facts import kb_facts
+from .notes import notes_on
+from .outcomes import Outcome, gold_outcomes, other_links
+from .raw_text import raw_text_figures, without_unlabelled_anaphors
+from .sets import LabelledSet
+from .system import System
 
 
-def set_names(paths: Sequence[Path]) -> list[str]:
-    """A file's stem; where two clash, with its folder, or else its whole path."""
-    choices = [
-        (path.stem, f"{path.resolve().parent.name}/{path.stem}", str(path)) for path in paths
-    ]
-    return [
-        next(
-            (name for i, name in enumerate(own) if [c[i] for c in choices].count(name) == 1),
-            own[-1],
-        )
-        for own in choices
-    ]
+@dataclass(frozen=True)
+class Result:
+    labelled: LabelledSet
+    figures: Figures
+    outcomes: list[Outcome]  # of the gold mentions: what accuracy counts
+    listed: list[Outcome]  # those that are wrong or changed, then the further errors of raw text
 
 
 def evaluate_set(
-    linker: "Linker", name: str, examples: Sequence[Labelled], progress: bool = False
-) -> dict[str, Any]:
-    given, found = [], []
-    shown = progress_bar(examples, name, progress, unit=" texts")
-    for batch in batched(shown, _TEXTS_A_STEP):
-        texts = [example.text for example in batch]
-        given += linker.link(texts, gold_spans(batch))
-        found += linker.link(texts)
-    right = hits(examples, given)
-    ids = [m.entity_id for example in examples for m in example.mentions if m.entity_id]
-    known = linker.dictionary.kb.known_ids(sorted(set(ids)))
-    return {
+    system: System, labelled: LabelledSet, baseline: Baseline | None = None, in_full: bool = True
+) -> Result:
+    """`in_full` adds what takes more linking: errors' causes, and NIL with entities hidden."""
+    examples, run = labelled.examples, system.run(labelled)
+    facts = kb_facts(system.dictionary, examples) if system.dictionary else None
+    raw = None if run.raw is None else without_unlabelled_anaphors(examples, run.raw)
+    outcomes = gold_outcomes(examples, run.given or raw or [], run.given is None, facts)
+    if baseline:
+        baseline.fill_in(labelled.name, outcomes)
+    listed = [outcome for outcome in outcomes if not outcome.right or outcome.change]
+
+    end_to_end = None if raw is None else raw_text_figures(labelled, raw)
+    if raw is not None and end_to_end and end_to_end["complete"]:
+        found = gold_outcomes(examples, raw, True, facts)
+        found += list(other_links(raw, found))
+        end_to_end["coverage"] = link_coverage(found)
+        known = set(map(_mistake, listed))
+        listed += [each for each in found if not each.right and _mistake(each) not in known]
+
+    figures = {
         "texts": len(examples),
-        "mentions": len(right),
-        "mentions_outside_kb": sum(entity_id not in known for entity_id in ids),
-        "accuracy": sum(right) / len(right),
-        "end_to_end": asdict(end_to_end(examples, found)),
+        "spans_given": run.given is not None,
+        **mention_figures(outcomes),
+        "end_to_end": end_to_end,
+        "speed": run.speed,
+        "baseline": compare(outcomes),
+    }
+    if in_full:
+        _explain(system, labelled, listed)
+        figures["errors"] = count_causes(outcomes)
+        hidden = system.run_hidden(labelled)
+        figures["nil"]["hidden"] = hidden_figures(hidden) if hidden else None
+    concepts = system.about.get("concepts", False)
+    figures["notes"] = run.notes + notes_on(labelled, figures, outcomes, bool(baseline), concepts)
+    return Result(labelled, figures, outcomes, listed)
+
+
+def metrics_of(system: System, results: Sequence[Result], baseline: Baseline | None) -> Figures:
+    return {
+        "format_version": FORMAT_VERSION,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        **system.about,
+        "baseline": baseline.about if baseline else None,
+        "sets": {result.labelled.name: result.figures for result in results},
+        "pooled": _pooled(results) if len(results) > 1 else None,
     }
 
 
-def summary(sets: dict[str, dict[str, Any]]) -> str:
-    rows = [
-        [
-            name,
-            each["mentions"],
-            *(100 * x for x in (each["accuracy"], *each["end_to_end"].values())),
-        ]
-        for name, each in sets.items()
+def _pooled(results: Sequence[Result]) -> Figures:
+    sizes = [len(result.labelled.examples) for result in results]
+    outcomes = [
+        replace(outcome, row=first + outcome.row)
+        for result, first in zip(results, accumulate(sizes, initial=0), strict=False)
+        for outcome in result.outcomes
     ]
-    headers = ["Set", "Mentions", "Accuracy", "End-to-end P", "R", "F1"]
-    lines = [tabulate(rows, headers, floatfmt=".1f", disable_numparse=[0])]
-    lines.append("End-to-end precision and F1 hold only for sets that mark every name.")
-    lines += [
-        f"{name}: {count} mentions have an id that this KB lacks, and count as wrong."
-        for name, each in sets.items()
-        if (count := each["mentions_outside_kb"])
-    ]
-    return "\n".join(lines)
+    return {
+        "texts": sum(sizes),
+        **mention_figures(outcomes),
+        "baseline": compare(outcomes),
+        "errors": count_causes(outcomes),
+    }
+
+
+def _mistake(outcome: Outcome) -> tuple[object, ...]:
+    return outcome.row, outcome.span, outcome.answer and outcome.answer[:2], outcome.link
+
+
+def _explain(system: System, labelled: LabelledSet, outcomes: Sequence[Outcome]) -> None:
+    for raw in (False, True):
+        own = [outcome for outcome in outcomes if outcome.raw == raw]
+        rows = sorted({outcome.row for outcome in own})
+        explained = system.explain([labelled.examples[row] for row in rows], not raw)
+        by_span = [{each.annotation[:2]: each for each in text} for text in explained]
+        by_row = dict(zip(rows, by_span, strict=True))
+        for outcome in own:
+            outcome.explained = by_row[outcome.row]

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...model.annotations import Annotation
 from ...model.labelled import Gold, Labelled
+from .statistics import ratio
 
 Answers = Sequence[Sequence[Annotation]]
 
@@ -36,20 +39,23 @@ def hits(examples: Sequence[Labelled], answers: Answers) -> list[bool]:
 
 def end_to_end(examples: Sequence[Labelled], answers: Answers) -> EndToEnd:
     """Exact span and id, over linked mentions: NIL counts on neither side."""
-    gold = _links([example.mentions for example in examples])
-    found = _links(answers)
-    right = len(gold & found)
-    return EndToEnd(
-        precision=right / max(1, len(found)),
-        recall=right / max(1, len(gold)),
-        f1=2 * right / max(1, len(gold) + len(found)),
-    )
+    right, found, gold = link_counts(examples, answers).sum(0)
+    return EndToEnd(*map(float, (ratio(right, found), ratio(right, gold), f1(right, found, gold))))
 
 
-def _links(texts: Sequence[Sequence[Annotation | Gold]]) -> set[tuple[int, int, int, str]]:
-    return {
-        (row, mention.start, mention.end, mention.entity_id)
-        for row, mentions in enumerate(texts)
-        for mention in mentions
-        if mention.entity_id is not None
-    }
+def link_counts(examples: Sequence[Labelled], answers: Answers) -> np.ndarray:
+    """For each text: the links that are right, those found, and those labelled."""
+    pairs = [(links(found), links(e.mentions)) for e, found in zip(examples, answers, strict=True)]
+    return np.array([(len(found & gold), len(found), len(gold)) for found, gold in pairs])
+
+
+def f1(right: np.ndarray, found: np.ndarray, gold: np.ndarray) -> np.ndarray:
+    return ratio(2 * right, found + gold)
+
+
+def links(mentions: Sequence[Annotation | Gold]) -> set[tuple[int, int, str]]:
+    return {(m.start, m.end, m.entity_id) for m in mentions if m.entity_id is not None}
+
+
+def overlap(one: Annotation | Gold, other: Annotation | Gold) -> bool:
+    return one.start < other.end and other.start < one.end
