@@ -1,7 +1,7 @@
 """Files of texts with marked mentions: in a list for each text, or one mention a row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,28 +24,25 @@ class Marked(NamedTuple):
 
 
 class MarkedFile:
-    """`layouts` are the columns that may hold the mentions; the first that exists counts.
+    """With `answers`, the columns that `annotate` adds come before those that it only kept."""
 
-    Each is a list of mentions, but for `entity_id`, which means one mention a row.
-    """
-
-    def __init__(
-        self,
-        path: Path,
-        layouts: Sequence[str] = ("mentions", "entity_id"),
-        text_column: str = "text",
-    ) -> None:
+    def __init__(self, path: Path, answers: bool = False, text_column: str = "text") -> None:
         self._table = TableFile(path, (text_column,))
         names = self._table.schema().names
+        # `--flat-prefix` shows on a column that only `annotate` writes.
+        added = [name for name in names if answers and name.endswith("sense_id")]
+        prefix = added[-1].removesuffix("sense_id") if added else ""
+        flat = f"{prefix}entity_id"
+        layouts = ["entities", flat, "mentions"] if answers else ["mentions", flat]
         with self._table.blamed():
             if self._table.format == "csv":  # its cells are text, never lists
-                layouts = ["entity_id"]
-            layout = next((name for name in layouts if find_column(names, name)), None)
-            if layout is None:
+                layouts = [flat]
+            layout = next((name for name in layouts if find_column(names, name)), "")
+            if not layout:
                 wanted = " or ".join(f"'{name}'" for name in layouts)
                 raise UserError(f"no column {wanted}; it has {', '.join(names)}")
-            self.flat = layout == "entity_id"
-            own = {name: name for name in _FIELDS} if self.flat else {"mentions": layout}
+            self.flat = layout == flat
+            own = {key: prefix + key for key in _FIELDS} if self.flat else {"mentions": layout}
             meant = {"id": "id", "text": text_column, **own}
             self._columns = {
                 key: found for key, name in meant.items() if (found := find_column(names, name))
@@ -89,7 +86,7 @@ def _gathered(rows: list[tuple[int, Row]]) -> list[Marked]:
     for number, row in rows:
         [(text, _)] = make_requests([row["text"]], None, number)
         with _in_row(number):
-            surface = _plain(row.get("mention")) or _plain(row.get("surface"))
+            surface = _plain(row.get("surface")) or _plain(row.get("mention"))
             span = locate(text, _plain(row.get("start")), _plain(row.get("end")), surface)
             seen[text, span] += 1
             key = text, seen[text, span] if ids_number_rows else row["id"]

@@ -46,7 +46,10 @@ def notes_on(
 def _on_end_to_end(labelled: LabelledSet, figures: Figures | None) -> str | None:
     name = shlex.quote(labelled.name)
     if figures is None:
-        return "The predictions keep to the labelled spans, so there are no end-to-end figures."
+        return (
+            "The predictions keep to the labelled spans, so there are no end-to-end figures. "
+            f"If another system found them in raw text, add --complete {name}."
+        )
     if labelled.complete is not None:
         return None
     share = f"{percent(figures['unlabelled_share'])}% of the surest links in raw text have no label"

@@ -10,16 +10,14 @@ import pyarrow.parquet as pq
 
 from ...kb_index.dictionary import Dictionary
 from ...kb_index.errors import UserError
-from ...kb_index.tables import FORMATS, TableFile
+from ...kb_index.tables import TableFile
 from ...model.annotations import Annotation, Explanation, checked_min_score
 from ...model.labelled import Labelled
 from ...model.marked import Marked, MarkedFile
-from .scoring import Answers
+from .scoring import Answers, links
 from .sets import LabelledSet
 from .system import Run
 
-# Our output keeps its input's columns: `mentions` beside the others is the labels, not the answers.
-_LAYOUTS = ("entities", "entity_id", "mentions")
 _STAMP = "m3link."
 _FOUND_KINDS = {"name", "concept"}
 
@@ -43,7 +41,7 @@ class Predictions:
         stamps = []
         for path in (file for each in paths for file in _files(each)):
             stamps.append(stamp := _stamp(path))
-            file = MarkedFile(path, _LAYOUTS, stamp.get("text_column", "text"))
+            file = MarkedFile(path, answers=True, text_column=stamp.get("text_column", "text"))
             self._lists_every_text &= not file.flat
             for row in file.read(lambda id_, text: text in self._texts or id_ in ids):
                 if row.text in self._texts:
@@ -72,10 +70,7 @@ class Predictions:
                 )
             notes.append(f"{lack.capitalize()}; these count as having no mention found.")
         answers = self._with_usable_scores([row or () for row in matched], notes)
-        gold_ids = {m.entity_id for example in labelled.examples for m in example.mentions}
-        found_ids = {answer.entity_id for found in answers for answer in found} - {None}
-        if found_ids and found_ids.isdisjoint(gold_ids):
-            notes.append("No predicted id is a labelled one: the two may be of different KBs.")
+        notes += _doubts(labelled, answers)
         if _were_found(labelled, answers):
             return Run(None, answers, notes=notes)
         return Run(answers, None, notes=notes)
@@ -116,6 +111,16 @@ class Predictions:
         return [[each._replace(score=nan) for each in found] for found in answers]
 
 
+def _doubts(labelled: LabelledSet, answers: Answers) -> list[str]:
+    gold, found = [links(e.mentions) for e in labelled.examples], list(map(links, answers))
+    if gold == found and not any(answer.kind for text in answers for answer in text):
+        return ["The predictions equal the labels: check that they are the system's answers."]
+    gold_ids, found_ids = ({id_ for text in each for *_, id_ in text} for each in (gold, found))
+    if found_ids and found_ids.isdisjoint(gold_ids):
+        return ["No predicted id is a labelled one: the two may be of different KBs."]
+    return []
+
+
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
@@ -123,12 +128,11 @@ def _files(path: Path) -> list[Path]:
         file
         for file in sorted(path.rglob("*"))
         if file.is_file()
-        and file.suffix.lower() in FORMATS
         and not any(part.startswith(("_", ".")) for part in file.relative_to(path).parts)
     ]
     if not files:
         raise UserError(f"{path} holds no predictions")
-    if (path / "_job.json").exists() and not (path / "_SUCCESS").exists():
+    if _stamp(files[0]) and any(path.glob("_*")) and not (path / "_SUCCESS").exists():
         raise UserError(f"the job that wrote {path} has not finished; run it again first")
     return files
 
