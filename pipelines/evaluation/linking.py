@@ -52,7 +52,8 @@ class Linking:
         examples, dictionary, count = hide_gold_entities(labelled.examples, self._linker.dictionary)
         if not count:
             return None
-        linker = Linker(**self._options | {"kb": dictionary})
+        options: dict[str, Any] = self._options | {"kb": dictionary}
+        linker = Linker(**options)
         answers = self._each(linker.link, examples, True, f"{labelled.name}, entities hidden")
         return HiddenRun(examples, answers, dictionary, count)
 
