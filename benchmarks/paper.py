@@ -25,11 +25,12 @@ from m3link.pipelines.cli import main
 from m3link.pipelines.evaluation.scoring import gold_spans, hits
 from m3link.pipelines.evaluation.statistics import interval, paired_test, shares
 
-TRAIN_TEXTS, CALIBRATION_TEXTS = 8000, 250  # of each of TRAIN
+TRAIN_TEXTS, CALIBRATION_TEXTS = 4000, 200  # of each of TRAIN
 TRAIN = ["news", "wikipedia"]
 DEV = [*TRAIN, "questions", "queries", "headlines", "web-queries"]
-FIRST_EPOCHS, SECOND_EPOCHS = 1.0, 0.35
-OPTIONS = ["--batch-size=24", "--learning-rate=2e-4", "--head-learning-rate=1e-3", "--quiet"]
+FIRST_EPOCHS, SECOND_EPOCHS = 1.0, 0.375
+SMALL = ["--layers=2", "--title-tokens=8", "--description-tokens=12", "--context-tokens=16"]
+OPTIONS = ["--batch-size=16", "--learning-rate=2e-4", "--head-learning-rate=1e-3", "--quiet"]
 # Mentions that the prior puts beyond doubt are not read: they count as turns all the same.
 EFFORT = replace(EFFORTS["balanced"], read_below=0.97, option_floor=0.002, turn_below=ALWAYS)
 TABLE_2 = ["prior", "binary", "base", "local", "full"]
@@ -46,8 +47,10 @@ def train_variant(name: str, folder: Path, shared: list[str], new: list[str]) ->
     parts = VARIANTS[name]
     first = name if not parts.turns else "local" if parts.nil_verifier else "base"
     start = folder / f"{first}-checkpoint"
+    if not parts.reader:
+        shared = [*shared, "--learning-rate=0"]  # it does not use the encoder
     local = [f"--local-epochs={FIRST_EPOCHS}", "--global-epochs=0"]
-    train(start, [*shared, f"--variant={first}", "--layers=3", *local, *new])
+    train(start, [*shared, f"--variant={first}", *SMALL, *local, *new])
     further = ["--local-epochs=0", f"--global-epochs={SECOND_EPOCHS}", "--seed=1"]
     train(folder / name, [*shared, f"--variant={name}", f"--from={start}", *further])
     return folder / name

@@ -73,6 +73,8 @@ def train(
     if folder:
         load_weights(model, folder)
     network = model.network.to(device).train()
+    if device.type == "cpu":  # where the fused attention's backward pass is several times slower
+        network.encoder.backbone.set_attn_implementation("eager")
     optimiser = _optimiser(network, settings, is_new=not folder)
     batches = TrainingBatches(sets, dictionary, model.tokens, settings)
     epochs = np.array([settings.shortlist_epochs, settings.local_epochs, settings.global_epochs])
@@ -99,7 +101,8 @@ def train(
         stage = STAGES[bisect_right(stage_ends, step)]
         if new_turns and step == stage_ends[1]:  # the gate starts by passing half of each option
             network.global_head.weight.data.copy_(2 * network.local_head.weight.data)
-        losses = batch_losses(network, batch, stage, random)
+        with torch.autocast(device.type, enabled=False):  # the encoder's casts last for the step
+            losses = batch_losses(network, batch, stage, random)
         done = (step + 0.5) / steps
         pace = min(done / max(settings.warmup, done), (1 - done) / (1 - min(settings.warmup, done)))
         pace *= settings.global_rate_factor if stage == "global" else 1
