@@ -1,0 +1,237 @@
+"""A noun phrase with its attributes: all that the sieves and the features read."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ...kb_index.records import Span
+from . import lexicon
+from .lexicon import ANIMATE, ANY_GENDER, ANY_NUMBER, FEMALE, MALE, NEUTER, PLURAL, SINGULAR
+from .phrases import Phrase
+from .syntax import ROOT, Parse
+from .voices import Voice, voices
+from .word_table import word_table
+
+NAME, NOUN, DEMONSTRATIVE = "name", "noun", "this"
+FORMS = (NAME, NOUN, DEMONSTRATIVE, *dict.fromkeys(p.family for p in lexicon.PRONOUNS.values()))
+_ROLES = ("nsubj", "obj", "poss", "obl", "nmod", "compound", "amod", "conj", "root", "appos")
+_SURE = 0.85  # a share of pronouns that settles a gender
+
+
+class Mention:
+    def __init__(self, parse: Parse, phrase: Phrase, voice: Voice) -> None:
+        self.parse, self.voice = parse, voice
+        self.start, self.end, self.head, self.link = phrase
+        word = parse.words[self.head]
+        self.sentence, self.governor = word.sentence, word.head
+        self.span: Span = parse.words[self.start].start, parse.words[self.end - 1].end
+        self.is_list = not self.link and bool(self._children("conj"))
+        self.role = word.relation if word.relation in _ROLES else "other"
+        if not self.is_list and parse.children(self.head, "conj") and word.pos != "PRON":
+            self.role = "conj"
+
+        self._last = self._last_word_of_head()
+        self.head_word = parse.lower[self._last]
+        self.form = self._form()
+        self.pronoun = (
+            None if self.form in (NAME, NOUN, DEMONSTRATIVE) else lexicon.PRONOUNS[self.head_word]
+        )
+        self.is_nominal = self.form in (NAME, NOUN)
+        self.entity = self.link.annotation.entity_id if self.link and self.form == NAME else None
+        self.is_reflexive = bool(self.pronoun) and self.head_word.endswith(("self", "selves"))
+
+        self.text = self._words(self.start, self.end)
+        self.core = self.text if self.is_list else self._words(self.start, self._last + 1)
+        self.words = (
+            frozenset(self.text) - lexicon.FUNCTION_WORDS if self.is_nominal else frozenset()
+        )
+        self.modifiers = frozenset(self.core) & self.words - {self.head_word}
+        self.name = self._name()
+        self.article = self._article()
+
+    @property
+    def core_span(self) -> Span:
+        """Without what follows the head."""
+        return self.span if self.is_list else (self.span[0], self.parse.words[self._last].end)
+
+    def contains(self, other: "Mention") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+    @cached_property
+    def specifics(self) -> frozenset[str]:
+        """The names and numbers among the modifiers: what tells two cities or two acts apart."""
+        words, lower = self.parse.words, self.parse.lower
+        places = range(self.start, self.end)
+        found = {lower[p] for p in places if words[p].pos in ("PROPN", "NUM")}
+        return frozenset(found - {self.head_word})
+
+    @cached_property
+    def said_to_be(self) -> tuple[str, ...]:
+        """The nouns that the text calls it: "X, a singer", "singer X", "X is a singer"."""
+        parse = self.parse
+        places = parse.children(self.head, "appos")
+        if self.form == NAME:
+            places += [p for p in range(self.start, self._last) if self._is_title(p)]
+        if self.role == "nsubj" and parse.children(self.governor, "cop"):
+            places += [self.governor] * (not parse.children(self.governor, "case"))
+        return tuple(parse.lower[p] for p in places if parse.words[p].pos in ("NOUN", "PROPN"))
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """What the KB calls it."""
+        return self.link.kinds if self.link else ()
+
+    @cached_property
+    def number(self) -> int:
+        if self.pronoun:
+            return self.pronoun.number
+        word = self.parse.words[self._last]
+        if self.is_list or self.head_word in ("these", "those"):
+            return PLURAL
+        if word.plural:
+            return ANY_NUMBER if self.form == NAME else PLURAL  # the United States
+        return SINGULAR
+
+    @cached_property
+    def gender(self) -> int:
+        if self.pronoun:
+            return self.pronoun.gender
+        if self.form == DEMONSTRATIVE:
+            return NEUTER
+        if self.pronoun_shares is None or self.number == PLURAL:
+            return ANY_GENDER
+        he, she, it, they = self.pronoun_shares
+        if he + she > 0.7:
+            is_known = max(he, she) > _SURE * (he + she) and self._has_a_sex()
+            return (MALE if he > she else FEMALE) if is_known else ANIMATE
+        return NEUTER if it + they > 0.7 else ANY_GENDER
+
+    @property
+    def is_collective(self) -> bool:
+        shares = self.pronoun_shares
+        is_thing = self.form == NAME and bool(self.gender & NEUTER)
+        return is_thing or (shares is not None and shares[3] > 0.15)
+
+    @cached_property
+    def pronoun_shares(self) -> np.ndarray | None:
+        """How often the language model would call it he, she, it and they."""
+        if not self.is_nominal or self.is_list:
+            return None
+        table = word_table()
+        if self.form == NOUN:
+            return table.pronoun_shares(self.head_word)
+        if sex := lexicon.TITLES.get(self.core[0] if len(self.core) > 1 else ""):
+            return np.eye(4)[0 if sex == MALE else 1]
+        name = self._fullest_name()
+        first, last = (table.pronoun_shares(name[end].capitalize()) for end in (0, -1))
+        if last is None and len(name) > 1:
+            last = table.pronoun_shares(name[-1])
+        described = [s for kind in self.kinds if (s := table.pronoun_shares(kind)) is not None]
+        if described:
+            shares = np.mean(described, 0)
+        elif last is None and first is not None:
+            shares = first if _is_person(first) else None
+        elif last is not None and first is not None and self.article != "the" and _is_person(first):
+            shares = (first + last) / 2
+        else:
+            shares = last
+        if shares is None or not _is_person(shares) or first is None or not _is_person(first):
+            return shares
+        if any(each[1] > 0.9 for each in described):  # actress
+            return np.eye(4)[1]
+        return np.array([*(first[:2] / first[:2].sum() * shares[:2].sum()), *shares[2:]])
+
+    def _has_a_sex(self) -> bool:
+        """A surname or a profession only leans one way."""
+        if self.form == NOUN:
+            return self.head_word in lexicon.GENDERED_NOUNS
+        name = self._fullest_name()
+        return len(name) > 1 and word_table().pronoun_shares(name[0].capitalize()) is not None
+
+    def _fullest_name(self) -> Sequence[str]:
+        title = self.link and self.link.annotation.title
+        return (title or "").lower().partition(" (")[0].partition(",")[0].split() or self.name
+
+    def _children(self, *relations: str) -> list[int]:
+        return [c for c in self.parse.children(self.head, *relations) if self.start <= c < self.end]
+
+    def _is_title(self, place: int) -> bool:
+        word = self.parse.words[place]
+        before_link = bool(self.link and word.end <= self.link.annotation.start)
+        return word.relation in ("compound", "nmod") and (word.pos == "NOUN" or before_link)
+
+    def _last_word_of_head(self) -> int:
+        """Universal Dependencies hangs "Obama" on "Barack", but the surname is what recurs."""
+        last = max([self.head, *self._children("flat")])
+        if self.link:
+            words, end = self.parse.words, self.link.annotation.end
+            while last + 1 < self.end and words[last + 1].start < end:
+                last += 1
+        return last
+
+    def _form(self) -> str:
+        word = self.parse.words[self.head]
+        if self.is_list:
+            return NOUN
+        if self.link and self.link.annotation.kind == "name":
+            return NAME
+        if word.pos in ("PRON", "DET") and self.head_word in lexicon.PRONOUNS:
+            return lexicon.PRONOUNS[self.head_word].family
+        if self.head_word in lexicon.DEMONSTRATIVES:
+            return DEMONSTRATIVE
+        is_given = self.link and self.link.annotation.kind == "given"
+        return NAME if word.pos == "PROPN" or is_given else NOUN
+
+    def _words(self, start: int, end: int) -> tuple[str, ...]:
+        """Without a first article or a last 's."""
+        words = self.parse.lower[start:end]
+        if len(words) > 1 and words[-1] in ("'s", "'"):
+            words = words[:-1]
+        return tuple(words[1:] if len(words) > 1 and words[0] in ("the", "a", "an") else words)
+
+    def _name(self) -> tuple[str, ...]:
+        if self.form != NAME:
+            return ()
+        words, first = self.parse.words, self._last
+        while first > self.start and (
+            words[first - 1].end > self.link.annotation.start
+            if self.link
+            else words[first - 1].pos == "PROPN" or words[first - 1].text == "-"
+        ):
+            first -= 1
+        return self._words(first, self._last + 1)
+
+    def _article(self) -> str:
+        first = self.parse.lower[self.start]
+        if not self.is_nominal:
+            return "none"
+        if first in lexicon.DEMONSTRATIVES:
+            return "this"
+        if first in ("the", "a", "an"):
+            return "the" if first == "the" else "a"
+        if self._children("poss"):
+            return "owned"
+        if first in lexicon.QUANTIFIERS or self.parse.words[self.start].pos == "NUM":
+            return "some"
+        return "bare"
+
+    def context(self) -> tuple[str, list[str]] | None:
+        """For "it" and "its": the word table's slot, and the words an antecedent must suit."""
+        if self.form != "it" or self.governor == ROOT:
+            return None
+        lower = self.parse.lower
+        if self.role == "poss":
+            modifiers = self.parse.children(self.governor, "amod", "compound")
+            return "possessor", [lower[place] for place in (*modifiers, self.governor)]
+        slot = {"nsubj": "subject", "obj": "object"}.get(self.role)
+        return (slot, [lower[self.governor]]) if slot else None
+
+
+def _is_person(shares: np.ndarray) -> bool:
+    return bool(shares[0] + shares[1] > 0.6)
+
+
+def describe(parse: Parse, phrases: Sequence[Phrase]) -> list[Mention]:
+    spoken = voices(parse)
+    return [Mention(parse, phrase, spoken[phrase.head]) for phrase in phrases]
