@@ -32,14 +32,7 @@ class EmbeddedStore:
     def current(self) -> KBInfo:
         if not (self._folder / MANIFEST).is_file():
             raise missing(self.location)
-        try:
-            fields = json.loads((self._folder / MANIFEST).read_bytes())
-        except ValueError as error:
-            raise damaged(self.location, f"{MANIFEST} is not JSON") from error
-        info = KBInfo.from_json(fields, self.location)
-        if not all(_BUILD_NAME.fullmatch(str(name)) for name in (info.build, *info.edits)):
-            raise damaged(self.location, f"{MANIFEST} names files that are not the KB's")
-        return info
+        return parse_manifest((self._folder / MANIFEST).read_bytes(), self.location)
 
     def open(self, info: KBInfo) -> EmbeddedBuild:
         return EmbeddedBuild(self._folder, info)
@@ -110,6 +103,17 @@ class EmbeddedStore:
             raise UserError(f"another command is changing the KB at {self.location}") from None
         with held:
             yield
+
+
+def parse_manifest(data: bytes, location: str) -> KBInfo:
+    try:
+        fields = json.loads(data)
+    except ValueError as error:
+        raise damaged(location, f"{MANIFEST} is not JSON") from error
+    info = KBInfo.from_json(fields, location)
+    if not all(_BUILD_NAME.fullmatch(str(name)) for name in (info.build, *info.edits)):
+        raise damaged(location, f"{MANIFEST} names files that are not the KB's")
+    return info
 
 
 def _move_durably(source: Path, target: Path) -> None:

@@ -1,9 +1,10 @@
-"""Finds a KB by its location: a folder, or a name on a search server."""
+"""Finds a KB by its location: a folder here or in object storage, or a name on a search server."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from .locations import Location, is_remote
 from .records import KBInfo
 from .revision import Build, Revision
 from .server.address import ServerAddress, is_url
@@ -34,12 +35,16 @@ class Store(Protocol):
         ...
 
 
-def open_store(location: str | Path, patient: bool = False) -> Store:
+def open_store(location: str | Path | Location, patient: bool = False) -> Store:
     """`patient` waits for a server that is down: right within a job, wrong for a mistyped URL."""
-    if is_url(location):
+    if is_remote(location):
+        from .remote_store import RemoteStore
+
+        return RemoteStore(Location.of(location))
+    if is_url(location := str(location)):
         from .server.store import ServerStore
 
-        return ServerStore(ServerAddress(str(location)), patient)
+        return ServerStore(ServerAddress(location), patient)
     from .embedded_store import EmbeddedStore
 
     return EmbeddedStore(Path(location))
@@ -50,11 +55,16 @@ def open_revision(store: Store, revision: KBInfo | None = None) -> Revision:
     return Revision(store.open(info), info, store.location)
 
 
-def open_kb(location: str | Path, revision: KBInfo | None = None) -> Revision:
+def open_kb(location: str | Path | Location, revision: KBInfo | None = None) -> Revision:
     """The current revision, or the one whose `info` a job noted when it began."""
     return open_revision(open_store(location, patient=revision is not None), revision)
 
 
-def without_credentials(location: str | Path) -> str | Path:
-    """A location that is safe to show and to pickle. This process remembers the password."""
-    return ServerAddress(str(location)).url if is_url(location) else location
+def portable_location(location: str | Path) -> str | Location:
+    """A location that is safe to show and to pickle, and means the same on every worker.
+
+    This process remembers the password of a URL.
+    """
+    if is_url(location) and not is_remote(location):
+        return ServerAddress(str(location)).url
+    return Location.of(location)

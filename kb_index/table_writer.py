@@ -18,7 +18,7 @@ Rows = list[dict[str, Any]]
 
 def check_writable(path: Path) -> None:
     # No CSV: a spreadsheet would run a title such as "=Love" as a formula, and change "007".
-    if FORMATS.get(path.suffix.lower()) not in ("parquet", "jsonl"):
+    if path.suffix.lower() not in (".parquet", ".jsonl", ".ndjson"):
         raise UserError(f"{path}: the name must end in .parquet or .jsonl")
     if path.is_dir():
         raise UserError(f"{path} is a folder")

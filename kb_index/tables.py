@@ -1,31 +1,43 @@
 """The one reader of users' tables: Parquet, CSV, JSON Lines and plain lines, as Arrow batches."""
 
 import csv
-import json
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+import io
+import lzma
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
-from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .errors import UserError, first_line
+from .columns import conformed, find_column, joined
+from .errors import JobError, UserError, first_line
+from .json_columns import typed_column
+from .locations import Location, is_remote
+from .text_rows import WRONG_ENCODING, CsvLayout, Row, json_rows, plain_rows
+
+__all__ = ["BATCH_ROWS", "FORMATS", "Piece", "TableFile", "batched", "find_column"]
 
 BATCH_ROWS = 10_000
-HEADER_SEARCH_ROWS = 20
-DELIMITERS = ",;\t|"
+BATCH_BYTES = 8_000_000
+DEFAULT_ENCODING = "UTF-8"
 FORMATS = {
     ".parquet": "parquet",
     ".csv": "csv",
     ".tsv": "csv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
+    ".json": "jsonl",
     ".txt": "lines",
 }
+CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".xz": "xz"}
+SHOWN_CHARACTERS = 1000
+_BUFFER_BYTES = 1 << 20
+_UNREADABLE = (pa.ArrowException, csv.Error, lzma.LZMAError, EOFError, OverflowError, UnicodeError)
 
 T = TypeVar("T")
 
@@ -36,34 +48,38 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def find_column(names: Sequence[str], wanted: str) -> str | None:
-    """The column meant by `wanted`, whatever its case and however its words are joined."""
-    if wanted in names:
-        return wanted
-    matches = [name for name in names if _loosely(name) == _loosely(wanted)]
-    if len(matches) > 1:
-        raise UserError(f"columns {matches} could each be '{wanted}'; rename all but one")
-    return matches[0] if matches else None
+class Fault(NamedTuple):
+    reason: str
+    content: str  # the start of what the row holds
 
 
-def unify_schemas(schemas: Iterable[pa.Schema]) -> pa.Schema:
-    return pa.unify_schemas(list(schemas), promote_options="permissive")
+class Piece(NamedTuple):
+    """A run of a file's rows. One that could not be read keeps its place, and has a fault."""
+
+    rows: pa.Table
+    lines: list[int]  # where each row starts, in a text file
+    faults: dict[int, Fault]
 
 
 @dataclass(frozen=True)
 class TableFile:
     """A table that must have the `required` columns. CSV cells stay text, so `007` is kept."""
 
-    path: Path
+    path: Path | Location
     required: tuple[str, ...]
+    encoding: str = DEFAULT_ENCODING
 
     @property
     def format(self) -> str:
-        if not self.path.is_file():
-            raise UserError("no such file")
-        if self.path.suffix.lower() not in FORMATS:
-            raise UserError(f"unknown file type; the name must end in {', '.join(FORMATS)}")
-        return FORMATS[self.path.suffix.lower()]
+        name = PurePath(self.path.name.lower())
+        packed = name.suffix in CODECS
+        found = FORMATS.get(PurePath(name.stem).suffix if packed else name.suffix)
+        if found is None or (packed and found == "parquet"):
+            raise UserError(
+                f"unknown file type; the name must end in {', '.join(FORMATS)}, "
+                f"and a text file's may add {', '.join(CODECS)}"
+            )
+        return found
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -71,120 +87,140 @@ class TableFile:
         try:
             yield
         except UnicodeDecodeError as error:
-            raise UserError(f"{self.path}: not UTF-8 text; save it as UTF-8") from error
-        except (UserError, OSError, pa.ArrowException, OverflowError, UnicodeError) as error:
-            raise UserError(f"{self.path}: {first_line(error)}") from error
+            raise UserError(f"{self.path}: {WRONG_ENCODING.format(self.encoding)}") from error
+        except FileNotFoundError as error:
+            raise UserError(f"{self.path}: no such file") from error
+        except (UserError, OSError, *_UNREADABLE) as error:
+            outage = isinstance(error, OSError) and is_remote(self.path)
+            raise (JobError if outage else UserError)(
+                f"{self.path}: {first_line(error)}"
+            ) from error
 
     def schema(self) -> pa.Schema:
-        with self.blamed():
-            match self.format:
-                case "parquet":
-                    schema = pq.read_schema(self.path)
-                case "csv":
-                    schema = pa.schema((name, pa.string()) for name in self._csv_layout()[2])
-                case "jsonl":
-                    schema = self._json_schema()
-                case _:
-                    schema = pa.schema([(self.required[0], pa.string())])
-            if repeated := {name for name in schema.names if schema.names.count(name) > 1}:
-                raise UserError(f"more than one column is called '{min(repeated)}'")
-            for name in self.required:
-                if find_column(schema.names, name) is None:
-                    raise UserError(f"no column '{name}'; it has {', '.join(schema.names)}")
-            return schema
-
-    def batches(self, row_groups: Sequence[int] | None = None) -> Iterator[pa.RecordBatch]:
-        schema = self.schema()
+        """JSON takes a pass over the file, as a field may first appear on its last line."""
         with self.blamed():
             if self.format == "parquet":
-                with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
-                    yield from file.iter_batches(BATCH_ROWS, row_groups, use_threads=False)
-                return
-            rows = {"csv": self._csv_rows, "jsonl": self._json_rows, "lines": self._lines}
-            for batch in batched(rows[self.format](), BATCH_ROWS):
-                yield pa.RecordBatch.from_pylist(batch, schema)
+                with self.parquet() as file:
+                    return self.checked(file.schema_arrow)
+            if self.format != "jsonl":
+                return self.checked(next(self._pieces(1, BATCH_BYTES)).rows.schema)
+            return self.checked(reduce(joined, (rows.schema for rows in self._clean_tables())))
 
-    def _open(self, newline: str | None = None) -> TextIO:
-        return self.path.open(encoding="utf-8-sig", newline=newline)
-
-    def _lines(self) -> Iterator[dict[str, Any]]:
-        with self._open() as file:
-            yield from ({self.required[0]: line.removesuffix("\n")} for line in file)
-
-    def _json_rows(self) -> Iterator[dict[str, Any]]:
-        with self._open() as file:
-            for number, line in enumerate(file, 1):
-                if not line.strip():
-                    continue
-                try:
-                    row = json.loads(line)
-                except (ValueError, RecursionError) as error:
-                    raise UserError(f"line {number} is not valid JSON") from error
-                if not isinstance(row, dict):
-                    raise UserError(f"line {number} is not a JSON object")
-                yield row
-
-    def _json_schema(self) -> pa.Schema:
-        """Takes a pass over the file, as a field may first appear on its last line."""
-        schema = pa.schema([])
-        for rows in batched(self._json_rows(), BATCH_ROWS):
-            for name in dict.fromkeys(name for row in rows for name in row):
-                try:
-                    kind = pa.array([row.get(name) for row in rows]).type
-                    schema = unify_schemas([schema, pa.schema([(name, kind)])])
-                except pa.ArrowException as error:
-                    raise UserError(f"field '{name}' holds values of different types") from error
+    def checked(self, schema: pa.Schema) -> pa.Schema:
+        if repeated := {name for name in schema.names if schema.names.count(name) > 1}:
+            raise UserError(f"more than one column is called '{min(repeated)}'")
+        for name in self.required if schema else ():
+            if find_column(schema.names, name) is None:
+                raise UserError(f"no column '{name}'; it has {', '.join(schema.names)}")
         return schema or pa.schema((name, pa.string()) for name in self.required)
 
-    def _csv_layout(self) -> tuple[dict[str, Any], int, list[str]]:
-        """The dialect, the line count up to and with the header, and the column names.
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Every row. The first that can't be read is an error."""
+        schema = self.schema()
+        with self.blamed():
+            for rows in self._clean_tables():
+                yield from conformed(rows, schema).to_batches()
 
-        The header is the first line that names the required columns; above it there may be a title.
+    def pieces(self, most_rows: int, most_bytes: int) -> Iterator[Piece]:
+        """One pass, and one piece at least. In JSON, each has the columns that its own rows have,
+        and the required ones must hold text.
         """
-        with self._open() as file:
-            head = list(islice(file, HEADER_SEARCH_ROWS))
-        for number, line in enumerate(head, 1):
-            for delimiter in DELIMITERS:
-                dialect = {"delimiter": delimiter, "skipinitialspace": f"{delimiter} " in line}
-                try:
-                    names = next(csv.reader([line], **dialect), [])
-                except csv.Error as error:
-                    raise UserError(f"line {number}: {error}") from error
-                if all(find_column(names, name) for name in self.required):
-                    while not names[-1].strip():
-                        names.pop()
-                    names = [name.strip() or f"column_{i}" for i, name in enumerate(names, 1)]
-                    return dialect, number, names
-        first = next((line.strip() for line in head if line.strip()), "")
-        wanted = " and ".join(f"'{name}'" for name in self.required)
-        raise UserError(f"no header row with a column {wanted}; the file starts {first[:80]!r}")
+        with self.blamed():
+            yield from self._pieces(most_rows, most_bytes, self.required)
 
-    def _csv_rows(self) -> Iterator[dict[str, Any]]:
-        dialect, header_lines, names = self._csv_layout()
-        if dialect["delimiter"] == "\t" and not self._quotes_are_paired(dialect, header_lines):
-            dialect["quoting"] = csv.QUOTE_NONE  # most programs write tabs with no quoting at all
-        with self._open(newline="") as file:
-            reader = csv.reader(islice(file, header_lines, None), strict=True, **dialect)
-            try:
-                for cells in reader:
-                    if any(cell.strip() for cell in cells[len(names) :]):
-                        raise csv.Error(
-                            f"{len(cells)} cells under {len(names)} columns; "
-                            f"quote the cells that hold {dialect['delimiter']!r}"
-                        )
-                    if any(cell.strip() for cell in cells):
-                        yield dict(zip(names, cells, strict=False))
-            except csv.Error as error:
-                raise UserError(f"line {header_lines + reader.line_num}: {error}") from error
+    @contextmanager
+    def parquet(self) -> Iterator[pq.ParquetFile]:
+        with Location.of(self.path).open() as file:
+            yield pq.ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
 
-    def _quotes_are_paired(self, dialect: dict[str, Any], header_lines: int) -> bool:
-        with self._open(newline="") as file:
-            try:
-                deque(csv.reader(islice(file, header_lines, None), strict=True, **dialect), 0)
-            except csv.Error:
-                return False
-        return True
+    def _clean_tables(self) -> Iterator[pa.Table]:
+        for rows, lines, faults in self._pieces(BATCH_ROWS, BATCH_BYTES):
+            if faults:
+                raise UserError(f"line {lines[min(faults)]}: {faults[min(faults)].reason}")
+            yield rows
+
+    def _pieces(self, most_rows: int, most_bytes: int, text: Iterable[str] = ()) -> Iterator[Piece]:
+        if self.format == "parquet":
+            with self.parquet() as file:
+                size = rows_that_fit(file.metadata, most_rows, most_bytes)
+                for batch in file.iter_batches(size, use_threads=False):
+                    yield Piece(pa.Table.from_batches([batch]), [], {})
+                if not file.metadata.num_rows:
+                    yield Piece(file.schema_arrow.empty_table(), [], {})
+            return
+        names, rows = self._text_rows()
+        types: dict[str, pa.DataType] = {}
+        for run in _runs(map(self._decoded, rows), most_rows, most_bytes):
+            reasons = {place: row.fault for place, row in enumerate(run) if row.fault}
+            own = names or list(dict.fromkeys(name for row in run for name in row.fields))
+            columns = []
+            for name in own:
+                is_text = names or any(find_column([name], each) for each in text)
+                known = types.get(name, pa.string() if is_text else pa.null())
+                column, unfit = typed_column(name, [row.fields.get(name) for row in run], known)
+                types[name], reasons = column.type, unfit | reasons
+                columns.append(column)
+            faults = {i: Fault(why, _shown(run[i].raw)) for i, why in sorted(reasons.items())}
+            yield Piece(pa.Table.from_arrays(columns, own), [row.line for row in run], faults)
+
+    def _text_rows(self) -> tuple[list[str], Iterator[Row]]:
+        """The column names, where they are known before the rows, and the rows."""
+        if self.format == "jsonl":
+            return [], json_rows(self._lines())
+        if self.format == "lines":
+            return [self.required[0]], plain_rows(self._lines(), self.required[0])
+        layout = CsvLayout.of(self._lines(), self.required)
+        if not _is_text("".join(layout.names)):
+            raise UserError(WRONG_ENCODING.format(self.encoding))
+
+        def rows() -> Iterator[Row]:
+            yield from layout.as_quoted_in(self._lines()).rows(self._lines())
+
+        return layout.names, rows()
+
+    def _lines(self) -> Iterator[str]:
+        """Bytes that are not in the encoding are kept, so that they spoil only their own row."""
+        codec = CODECS.get(PurePath(self.path.name.lower()).suffix)
+        with Location.of(self.path).open() as file:
+            stream: Any = pa.input_stream(file, None if codec == "xz" else codec, _BUFFER_BYTES)
+            stream = lzma.open(stream) if codec == "xz" else stream  # noqa: SIM115
+            with io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline="") as text:
+                if "\0" in (first := text.readline().removeprefix("\ufeff")):  # as in UTF-16
+                    raise UserError(WRONG_ENCODING.format(self.encoding))
+                if first:
+                    yield first
+                yield from text
+
+    def _decoded(self, row: Row) -> Row:
+        if _is_text(row.raw):
+            return row
+        return Row(row.line, row.raw, {}, WRONG_ENCODING.format(self.encoding))
 
 
-def _loosely(name: str) -> str:
-    return "".join(filter(str.isalnum, name)).casefold()
+def rows_that_fit(metadata: pq.FileMetaData, most_rows: int, most_bytes: int) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    size = sum(group.total_byte_size for group in groups)
+    return max(1, min(most_rows, most_bytes * metadata.num_rows // max(1, size)))
+
+
+def _runs(rows: Iterable[Row], most_rows: int, most_characters: int) -> Iterator[list[Row]]:
+    run, size = [], 0
+    for row in rows:
+        if len(run) == most_rows or size >= most_characters:
+            yield run
+            run, size = [], 0
+        run.append(row)
+        size += len(row.raw)
+    yield run
+
+
+def _is_text(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _shown(raw: str) -> str:
+    return raw[:SHOWN_CHARACTERS].rstrip("\r\n").encode(errors="replace").decode()

@@ -1,6 +1,7 @@
 """The `m3link` command: its options, and its exit codes."""
 
 import logging
+import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from .options import at_least, command, command_group
 from .senses_command import add_senses_commands
 from .train_command import add_train_command
 
-FAILED, BAD_USAGE, INTERRUPTED = 1, 2, 130
+FAILED, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -32,6 +33,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise UserError(f"unknown argument {others[0].partition('=')[0]}")
         arguments.beam_arguments = others
         arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`. Python would complain again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
     except (UserError, OSError) as error:
         print("m3link: error:", *str(error).splitlines(), file=sys.stderr)
         return BAD_USAGE if isinstance(error, UserError) else FAILED

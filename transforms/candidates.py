@@ -1,18 +1,88 @@
 """The step that checks a chunk's texts and matches their surfaces against the KB."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from ..model.requests import scan_requests
-from .chunks import Chunk, requests_of
+import pyarrow as pa
+
+from ..kb_index.errors import UserError
+from ..kb_index.tables import Fault, find_column
+from ..model.requests import Request, make_requests, scan_requests
+from .chunks import NOTHING_TO_LINK, Chunk, Rows, fault, timed
+from .isolation import isolating
 from .worker import WorkerFn
+
+MENTIONS_COLUMN = "mentions"
 
 
 class MatchSurfaces(WorkerFn):
     """Needs no model, and leaves the matches in the worker's cache for the next step."""
 
     def process(self, chunk: Chunk) -> Iterator[Chunk]:
-        requests = requests_of(chunk, self.settings.text_column)
-        yield replace(
-            chunk, requests=requests, scans=scan_requests(self.worker.dictionary, requests)
-        )
+        seconds, rejected = dict(chunk.seconds), dict(chunk.rejected)
+        with timed(seconds, "load"):
+            dictionary = self.worker.dictionary
+
+        def scan(requests: Sequence[Request]) -> list[Any]:
+            scans = scan_requests(dictionary, requests)
+            return [scans.get(request.text) for request in requests]
+
+        with timed(seconds, "candidates"):
+            requests = _requests(chunk.rows, self.settings.text_column, rejected)
+            found, reasons = isolating(scan, requests)
+        for row, request in enumerate(requests if reasons else ()):
+            if request in reasons:
+                rejected[row], requests[row] = (
+                    fault(reasons[request], request.text),
+                    NOTHING_TO_LINK,
+                )
+        scans = {request.text: scan for request, scan in found.items() if scan is not None}
+        yield replace(chunk, rejected=rejected, requests=requests, scans=scans, seconds=seconds)
+
+
+def _requests(rows: Rows, text_column: str, rejected: dict[int, Fault]) -> list[Request]:
+    """Adds the rows that hold no valid request to `rejected`."""
+    if isinstance(rows, list):
+        texts = [row[_text_name(list(row), text_column)] for row in rows]
+        mentions = [row.get(find_column(list(row), MENTIONS_COLUMN) or "") for row in rows]
+    else:
+        texts = _cells(rows[_text_name(rows.schema.names, text_column)], rejected)
+        name = find_column(rows.schema.names, MENTIONS_COLUMN)
+        mentions = _cells(rows[name], rejected) if name else [None] * len(texts)
+    requests = [NOTHING_TO_LINK] * len(texts)
+    for row, (text, cell) in enumerate(zip(texts, mentions, strict=True)):
+        try:
+            if row not in rejected:
+                [requests[row]] = make_requests([text], [_spans(cell)])
+        except UserError as error:
+            rejected[row] = fault(str(error).removeprefix("row 1: "), text)
+    return requests
+
+
+def _text_name(names: Sequence[str], text_column: str) -> str:
+    if (found := find_column(names, text_column)) is None:
+        raise UserError(f"no column '{text_column}'; it has {', '.join(names)}")
+    return found
+
+
+def _cells(column: pa.Array | pa.ChunkedArray, rejected: dict[int, Fault]) -> list[Any]:
+    try:
+        return column.to_pylist()
+    except UnicodeDecodeError:  # Parquet writers don't all check their strings
+        cells: list[Any] = [None] * len(column)
+    for row, cell in enumerate(column):
+        try:
+            cells[row] = cell.as_py()
+        except UnicodeDecodeError as error:
+            rejected[row] = fault("not UTF-8 text", error.object.decode(errors="replace"))
+    return cells
+
+
+def _spans(cell: Any) -> Any:
+    """A column may be called `mentions` and hold something else: a count, or @names."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[{", "[[", "[(")):
+        raise UserError("mentions are written as text; give spans in Parquet or JSON Lines")
+    if cell is None or isinstance(cell, str | int | float):
+        return None
+    return None if isinstance(cell, list) and cell and isinstance(cell[0], str) else cell

@@ -1,13 +1,37 @@
 """The step that runs the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .chunks import Chunk, with_entities
+from apache_beam.metrics.metric import Metrics
+
+from ..model.annotations import Annotation
+from ..model.requests import Request
+from .chunks import Chunk, fault, timed
+from .isolation import isolating
+from .tally import counts_of
 from .worker import WorkerFn
+
+COUNTERS = "m3link"
 
 
 class Disambiguate(WorkerFn):
     def process(self, chunk: Chunk) -> Iterator[Chunk]:
-        entities = self.worker.linker().answer(chunk.requests, chunk.scans)
-        yield replace(chunk, rows=with_entities(chunk.rows, entities), requests=(), scans=None)
+        seconds, rejected, scans = dict(chunk.seconds), dict(chunk.rejected), chunk.scans or {}
+        with timed(seconds, "load"):
+            linker = self.worker.linker()
+
+        def answer(requests: Sequence[Request]) -> list[list[Annotation]]:
+            scanned = all(spans is not None or text in scans for text, spans in requests)
+            return linker.answer(requests, scans if scanned else None)
+
+        with timed(seconds, "disambiguate"):
+            found, reasons = isolating(answer, chunk.requests)
+        for row, request in enumerate(chunk.requests if reasons else ()):
+            if request in reasons:
+                rejected[row] = fault(reasons[request], request.text)
+        entities = [found.get(request, []) for request in chunk.requests]
+        chunk = replace(chunk, rejected=rejected, scans=None, entities=entities, seconds=seconds)
+        for name, count in counts_of(chunk).items():
+            Metrics.counter(COUNTERS, name).inc(count)
+        yield chunk

@@ -12,6 +12,7 @@ from ..model.config import DEFAULT_MODEL
 from .candidates import MatchSurfaces
 from .chunks import Chunk
 from .disambiguate import Disambiguate
+from .layout import ENTITIES_COLUMN, Layout, with_entities
 from .worker import LinkSettings
 
 GATHERED_ROWS = 2000
@@ -34,7 +35,8 @@ class LinkEntities(beam.PTransform):
     """Adds `entities` to each element: an Arrow table or batch, a dict, or a text.
 
     A text comes out as a dict. The options are `text_column`, and `Linker`'s `effort`, `concepts`,
-    `device` and `backbone`.
+    `min_score`, `coref`, `coref_model`, `device` and `backbone`. A row that can't be linked is an
+    error.
     """
 
     def __init__(self, kb: str | Path, model: str | Path = DEFAULT_MODEL, **options: Any) -> None:
@@ -59,8 +61,10 @@ def _to_chunks(elements: list[Any], text_column: str) -> Iterator[Chunk]:
     rows = []
     for element in elements:
         if isinstance(element, pa.Table | pa.RecordBatch):
+            Layout().check_columns(element.schema.names)
             yield Chunk(element)
         elif isinstance(element, Mapping):
+            Layout().check_columns(element)
             rows.append(element)
         elif element is None or isinstance(element, str):
             rows.append({text_column: element})
@@ -72,4 +76,10 @@ def _to_chunks(elements: list[Any], text_column: str) -> Iterator[Chunk]:
 
 
 def _to_elements(chunk: Chunk) -> Iterator[Any]:
-    yield from chunk.rows if isinstance(chunk.rows, list) else [chunk.rows]
+    for reason, content in chunk.rejected.values():
+        raise UserError(f"can't link {content[:80]!r}: {reason}")
+    if not isinstance(chunk.rows, list):
+        yield with_entities(chunk.rows, chunk.entities)
+        return
+    for row, found in zip(chunk.rows, chunk.entities, strict=True):
+        yield {**row, ENTITIES_COLUMN: [annotation._asdict() for annotation in found]}

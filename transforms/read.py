@@ -1,141 +1,113 @@
-"""Input files as work units, and work units as chunks.
+"""Work units as chunks.
 
 Beam's own `ReadFrom*` transforms don't run on Dask. A job that starts from `Create(units)` does.
 """
 
-import glob
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path
+import json
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from urllib.parse import unquote
 
 import apache_beam as beam
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from ..kb_index.errors import UserError, first_line
-from ..kb_index.tables import FORMATS, TableFile, find_column, unify_schemas
-from .chunks import Chunk, check_columns
-from .write import part_name
+from ..kb_index.columns import conformed
+from ..kb_index.errors import JobError
+from ..kb_index.tables import BATCH_ROWS, Fault, Piece, TableFile
+from .chunks import Chunk, fault, timed
+from .units import Destination, WorkUnit
 
-UNIT_ROWS = 100_000
-CHUNK_CHARACTERS = 1_000_000
-
-
-@dataclass(frozen=True)
-class WorkUnit:
-    number: int
-    table: TableFile
-    row_groups: range | None = None  # of a Parquet file; other files are read whole
-    first_row: int = 1
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_PIECE = b"m3link.piece"
 
 
-@dataclass(frozen=True)
-class ReadPlan:
-    files: list[Path]
-    units: list[WorkUnit]
-    schema: pa.Schema  # the columns of all the files together
-    rows: int | None  # where the files state it
-
-
-def plan_reading(inputs: Sequence[str | Path], text_column: str) -> ReadPlan:
-    files = list({f.resolve(): f for each in inputs for f in _files(each)}.values())
-    schema, units, rows = pa.schema([]), [], 0
-    for path in files:
-        table = TableFile(path.absolute(), (text_column,))
-        own = table.schema()
-        with table.blamed():
-            check_columns(own.names, text_column)
-            schema = _joined(schema, own)
-            if table.format == "parquet":
-                metadata = pq.read_metadata(path)
-                rows = None if rows is None else rows + metadata.num_rows
-                parts = list(_row_group_runs(metadata))
-            else:
-                rows, parts = None, [(None, 1)]
-        units += [WorkUnit(number, table, *part) for number, part in enumerate(parts, len(units))]
-    return ReadPlan(files, units, schema, rows)
-
-
-class ReadChunks(beam.DoFn):
-    """Chunks follow from the input alone, so those that an earlier run wrote can be skipped."""
-
-    def __init__(self, schema: pa.Schema, written: frozenset[str]) -> None:
-        self._schema, self._written = schema, written
+class ReadUnits(beam.DoFn):
+    def __init__(self, output: Destination, columns: pa.Schema) -> None:
+        self._output, self._columns = output, columns
 
     def process(self, unit: WorkUnit) -> Iterator[Chunk]:
-        row = unit.first_row
-        for batch in unit.table.batches(unit.row_groups):
-            with unit.table.blamed():
-                table = _conformed(batch, self._schema)
-            for rows in _bounded(table, unit.table.required[0]):
-                if (name := part_name(unit.number, row)) not in self._written:
-                    yield Chunk(rows, name, str(unit.table.path), row)
-                row += len(rows)
+        seconds: dict[str, float] = {}
+        with timed(seconds, "read"):
+            if (piece := self._piece(unit)) is None:
+                return
+            rejected = _misplaced(piece.rows, unit.partition) | piece.faults
+            with TableFile(unit.source, ()).blamed():
+                rows = conformed(piece.rows, self._columns)
+        yield Chunk(rows, unit, piece.lines, rejected, seconds=seconds)
+
+    def _piece(self, unit: WorkUnit) -> Piece | None:
+        """None for a unit that is done: when a worker dies, a runner may repeat all that it did."""
+        self._output.check_claim()
+        if (part := self._output / unit.part_file).exists():
+            return None
+        if not unit.staged:
+            return Piece(_parquet_rows(unit), [], {})
+        try:
+            return _unpacked((self._output / unit.staged_file).read())
+        except FileNotFoundError:
+            if part.exists():
+                return None
+            raise
 
 
-def _files(name: str | Path) -> list[Path]:
-    if "://" in str(name):
-        raise UserError("inputs must be local files, folders or globs")
-    path = Path(name)
-    matches = [path] if path.exists() else sorted(map(Path, glob.glob(str(name), recursive=True)))  # noqa: PTH207
-    if not matches:
-        raise UserError(f"{name}: no such file")
-    files = []
-    for match in matches:
-        inside = [
-            file
-            for file in sorted(match.rglob("*"))
-            if file.is_file()
-            and not any(p.startswith(("_", ".")) for p in file.relative_to(match).parts)
-        ]
-        if match.is_dir() and not inside:
-            raise UserError(f"{match}: the folder has no {', '.join(FORMATS)} file")
-        files += inside or [match]
-    return files
+def partition_values(partition: str) -> dict[str, str | None]:
+    pairs = (folder.split("=", 1) for folder in partition.split("/") if folder)
+    return {unquote(k): None if v == _NULL_PARTITION else unquote(v) for k, v in pairs}
 
 
-def _row_group_runs(metadata: pq.FileMetaData) -> Iterator[tuple[range, int]]:
-    first_group, first_row, rows = 0, 1, 0
-    for group in range(metadata.num_row_groups):
-        rows += metadata.row_group(group).num_rows
-        if rows >= UNIT_ROWS or group + 1 == metadata.num_row_groups:
-            yield range(first_group, group + 1), first_row
-            first_group, first_row, rows = group + 1, first_row + rows, 0
+def packed(piece: Piece) -> pa.Buffer:
+    """A piece as an Arrow file."""
+    about = {_PIECE: json.dumps([piece.lines, list(piece.faults.items())])}
+    # Rows of JSON that were all unreadable have no columns, and so no length.
+    rows = piece.rows if piece.rows.num_columns else pa.table([pa.nulls(len(piece.lines))], [""])
+    rows, sink = rows.replace_schema_metadata(about), pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+    with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
+        writer.write_table(rows)
+    return sink.getvalue()
 
 
-def _joined(schema: pa.Schema, other: pa.Schema) -> pa.Schema:
-    """A reader of the output folder takes one file's columns for all, so all must have the same."""
-    if not schema:
-        return other
-    fields = [
-        field.with_name(find_column(schema.names, field.name) or field.name) for field in other
-    ]
+def _unpacked(data: bytes) -> Piece:
+    rows = pa.ipc.open_stream(data).read_all()
+    lines, faults = json.loads(rows.schema.metadata[_PIECE])
+    return Piece(rows, lines, {place: Fault(*each) for place, each in faults})
+
+
+def _parquet_rows(unit: WorkUnit) -> pa.Table:
+    table, start = TableFile(unit.source, ()), unit.first_row - 1
     try:
-        joined = unify_schemas([schema, pa.schema(fields)])
-    except pa.ArrowException as error:
-        raise UserError(
-            f"its columns don't fit the files before it: {first_line(error)}"
-        ) from error
-    return joined if joined == schema == other else pa.schema(f.with_nullable(True) for f in joined)
+        with table.blamed(), table.parquet() as file:
+            sizes = [file.metadata.row_group(g).num_rows for g in range(file.num_row_groups)]
+            starts = list(accumulate(sizes, initial=0))
+            bounds = enumerate(pairwise(starts))
+            groups = [g for g, (low, high) in bounds if low < start + unit.rows and high > start]
+            if not groups:
+                return file.schema_arrow.empty_table()
+            batches, skip, left = [], start - starts[groups[0]], unit.rows
+            size = max(min(unit.rows, BATCH_ROWS), skip // 100)
+            for batch in file.iter_batches(size, groups, use_threads=False):
+                if skip < len(batch):
+                    batches.append(batch.slice(skip, left))
+                    if not (left := left - len(batches[-1])):
+                        break
+                skip = max(0, skip - len(batch))
+            return pa.Table.from_batches(batches)
+    finally:
+        if unit.source.version() != unit.version:
+            raise JobError(f"{unit.source} changed during the job, or a worker can't see it")
 
 
-def _conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Table:
-    names = [find_column(batch.schema.names, field.name) for field in schema]
-    columns = [
-        batch[name].cast(field.type) if name else pa.nulls(len(batch), field.type)
-        for name, field in zip(names, schema, strict=True)
-    ]
-    return pa.Table.from_arrays(columns, schema=schema)
-
-
-def _bounded(table: pa.Table, text_column: str) -> Iterator[pa.Table]:
-    """Long texts make for smaller chunks."""
-    texts = table[find_column(table.schema.names, text_column)].to_pylist()
-    filled = (
-        np.cumsum([len(text) if isinstance(text, str) else 0 for text in texts]) // CHUNK_CHARACTERS
-    )
-    cuts = np.unique(filled, return_index=True)[1].tolist()
-    for start, end in pairwise([*cuts, len(table)]):
-        yield table.slice(start, end - start)
+def _misplaced(rows: pa.Table, partition: str) -> dict[int, Fault]:
+    """A partition's column is kept only in the folder's name, so the two must agree."""
+    faults = {}
+    values = {name.casefold(): value for name, value in partition_values(partition).items()}
+    for name in (name for name in rows.schema.names if name.casefold() in values):
+        written = values[name.casefold()]
+        try:
+            wanted = pa.array([written], pa.string()).cast(rows[name].type)[0].as_py()
+        except pa.ArrowException:
+            wanted = written
+        for row, cell in enumerate(rows[name].to_pylist()):
+            if cell not in (wanted, None, ""):
+                faults[row] = fault(f"its '{name}' differs from its folder's name", cell)
+    return faults

@@ -1,18 +1,24 @@
 """What a job links with, and the one copy of it that each worker loads."""
 
+import copy
+import hashlib
 from pathlib import Path
-from threading import Lock
-from typing import TYPE_CHECKING
+from threading import RLock
+from typing import TYPE_CHECKING, Any
 
 import apache_beam as beam
 from apache_beam.utils.shared import Shared
 
 from ..kb_index.dictionary import Dictionary
-from ..kb_index.server.address import is_url
-from ..kb_index.store import open_kb, without_credentials
+from ..kb_index.errors import UserError
+from ..kb_index.fetching import local_folder
+from ..kb_index.locations import Location, is_remote
+from ..kb_index.records import KBInfo
+from ..kb_index.store import open_kb, open_store, portable_location
 from ..model.annotations import checked_min_score
 from ..model.config import DEFAULT_MODEL, model_for, model_id, shipped_models
 from ..model.effort import DEFAULT_EFFORT, effort_named
+from .isolation import BlamedKB
 
 if TYPE_CHECKING:
     from ..model.linker import Linker
@@ -36,16 +42,28 @@ class LinkSettings:
         backbone: str | Path | None = None,
     ) -> None:
         effort_named(effort)
-        self.kb_info = open_kb(kb).info
+        self.kb_info = open_store(kb).current()
         model = model_for(model, self.kb_info)
-        self.model_id, self.min_score = model_id(model), checked_min_score(min_score)
-        self.coref, self.coref_model = coref, coref_model and Path(coref_model).resolve()
+        self.model_id = model_id(local_folder(Location.of(model)) if is_remote(model) else model)
         # Workers have their own working folder, and their own copy of a shipped model.
-        self.kb = without_credentials(kb) if is_url(kb) else Path(kb).resolve()
-        self.model = model if model in shipped_models() else Path(model).resolve()
-        self.text_column, self.effort, self.concepts = text_column, effort, concepts
-        self.device, self.backbone = device, backbone and Path(backbone).resolve()
+        self.kb = portable_location(kb)
+        self.model = str(model) if model in shipped_models() else Location.of(model)
+        self.backbone = Location.of(backbone) if backbone else None
+        self.coref_model = Location.of(coref_model) if coref_model else None
+        self.text_column, self.device = text_column, device
+        self.options: dict[str, Any] = {
+            "effort": effort,
+            "concepts": concepts,
+            "min_score": checked_min_score(min_score),
+            "coref": coref or bool(coref_model),
+        }
+        self.coref_digest = self.coref_model and _digest(local_folder(self.coref_model))
         self._shared = Shared()
+
+    def at_revision(self, kb_info: KBInfo) -> "LinkSettings":
+        other = copy.copy(self)
+        other.kb_info, other._shared = kb_info, Shared()
+        return other
 
     def worker(self) -> "Worker":
         # One handle for every step: Beam keeps only the latest shared object alive.
@@ -55,27 +73,43 @@ class LinkSettings:
 class Worker:
     def __init__(self, settings: LinkSettings) -> None:
         self._settings = settings
-        self.dictionary = Dictionary(open_kb(settings.kb, settings.kb_info))
+        self._dictionary: Dictionary | None = None
         self._linker: Linker | None = None
-        self._lock = Lock()
+        self._lock = RLock()
+
+    @property
+    def dictionary(self) -> Dictionary:
+        with self._lock:
+            if self._dictionary is None:
+                kb: Any = BlamedKB(open_kb(self._settings.kb, self._settings.kb_info))
+                self._dictionary = Dictionary(kb)
+            return self._dictionary
 
     def linker(self) -> "Linker":
+        with self._lock:
+            self._linker = self._linker or self._load()
+            return self._linker
+
+    def _load(self) -> "Linker":
         from ..model.linker import Linker
 
-        with self._lock:
-            settings = self._settings
-            self._linker = self._linker or Linker(
-                self.dictionary,
-                settings.model,
-                effort=settings.effort,
-                concepts=settings.concepts,
-                min_score=settings.min_score,
-                coref=settings.coref,
-                coref_model=settings.coref_model,
-                device=settings.device,
-                backbone=settings.backbone,
+        settings = self._settings
+        model = settings.model if isinstance(settings.model, str) else local_folder(settings.model)
+        coref_model = settings.coref_model and local_folder(settings.coref_model)
+        found = model_id(model), coref_model and _digest(coref_model)
+        if found != (settings.model_id, settings.coref_digest):
+            raise UserError(
+                "a worker's model is not the one that the job began with; install the same m3link "
+                "everywhere, and leave model folders alone while a job runs"
             )
-            return self._linker
+        return Linker(
+            self.dictionary,
+            model,
+            coref_model=coref_model,
+            device=settings.device,
+            backbone=settings.backbone and local_folder(settings.backbone),
+            **settings.options,
+        )
 
 
 class WorkerFn(beam.DoFn):
@@ -84,3 +118,12 @@ class WorkerFn(beam.DoFn):
 
     def setup(self) -> None:
         self.worker = self.settings.worker()
+
+
+def _digest(folder: Path) -> str:
+    if not folder.is_dir():
+        raise UserError(f"no coreference model at {folder}")
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
+        digest.update(file.name.encode() + file.read_bytes())
+    return digest.hexdigest()[:12]

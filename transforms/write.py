@@ -1,71 +1,82 @@
 """Annotated chunks as Parquet files."""
 
 import json
-import uuid
-from collections.abc import Iterator
-from dataclasses import asdict, astuple, dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .chunks import ENTITIES_COLUMN, Chunk
-from .worker import LinkSettings
+from ..kb_index.errors import JobError
+from .chunks import Chunk, timed
+from .layout import Layout
+from .tally import Tally
+from .units import Destination, WorkUnit
 
 FORMAT_VERSION = 1
-PARTS = "part-*.parquet"
-UNFINISHED_PARTS = "_part-*.tmp"
-_COUNTS = b"m3link.counts"
-
-
-@dataclass(frozen=True)
-class Counts:
-    """Kept in each file's metadata: not every runner has Beam's metrics."""
-
-    rows: int = 0
-    mentions: int = 0
-    nil: int = 0
-
-    def __add__(self, other: "Counts") -> "Counts":
-        return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
-
-
-def part_name(unit: int, first_row: int) -> str:
-    """Names sort in the order of the input."""
-    return f"part-{unit:06d}-{first_row:010d}.parquet"
-
-
-def stamp(settings: LinkSettings) -> dict[str, str]:
-    return {
-        "m3link.format_version": str(FORMAT_VERSION),
-        "m3link.model": settings.model_id,
-        "m3link.kb_revision": settings.kb_info.revision,
-        "m3link.effort": settings.effort,
-        "m3link.concepts": json.dumps(settings.concepts),
-        "m3link.text_column": settings.text_column,
-    }
-
-
-def write_part(table: pa.Table, path: Path, metadata: dict[str, str]) -> None:
-    """Whole or not at all, and the same however often a runner repeats it."""
-    entities = table[ENTITIES_COLUMN].combine_chunks().flatten()
-    counts = Counts(len(table), len(entities), entities.field("entity_id").null_count)
-    own = {key.encode(): value for key, value in metadata.items()}
-    own[_COUNTS] = json.dumps(asdict(counts))
-    unfinished = path.with_name(UNFINISHED_PARTS.replace("*", uuid.uuid4().hex))
-    pq.write_table(table.replace_schema_metadata((table.schema.metadata or {}) | own), unfinished)
-    unfinished.replace(path)
-
-
-def read_counts(path: Path) -> Counts:
-    return Counts(**json.loads(pq.read_metadata(path).metadata[_COUNTS]))
 
 
 class WriteChunks(beam.DoFn):
-    def __init__(self, folder: Path, metadata: dict[str, str]) -> None:
-        self._folder, self._metadata = folder, metadata
+    """The part comes last and marks its unit as done. A repeat writes the same files again."""
+
+    def __init__(self, output: Destination, layout: Layout, metadata: dict[str, str]) -> None:
+        self._output, self._layout, self._metadata = output, layout, metadata
 
     def process(self, chunk: Chunk) -> Iterator[str]:
-        write_part(chunk.rows, self._folder / chunk.name, self._metadata)
-        yield chunk.name
+        output, unit, seconds = self._output, chunk.unit, {}
+        assert unit is not None
+        with timed(seconds, "write"):
+            tally, part = Tally.of(chunk), self._part(chunk, unit)
+            output.check_claim()
+            if chunk.rejected:
+                (output / unit.rejected_file).write(_rejected_lines(chunk, unit))
+            (output / unit.record_file).write(tally.encode())
+            (output / unit.part_file).write(part)
+            if unit.staged:
+                (output / unit.staged_file).delete()
+        tally.seconds |= seconds  # known only now
+        (output / unit.record_file).write(tally.encode())
+        yield unit.name
+
+    def _part(self, chunk: Chunk, unit: WorkUnit) -> pa.Buffer:
+        rows: Any = chunk.rows
+        entities = chunk.entities
+        if chunk.rejected:
+            rows = rows.filter(~np.isin(np.arange(len(rows)), list(chunk.rejected)))
+            entities = [found for row, found in enumerate(entities) if row not in chunk.rejected]
+        if unit.rows != len(rows) + len(chunk.rejected):
+            raise JobError(
+                f"{unit.source}: {unit.rows:,} rows from row {unit.first_row:,} went in, "
+                f"but {len(rows):,} came out and {len(chunk.rejected):,} were rejected"
+            )
+        source = {"m3link.source": str(unit.source), "m3link.first_row": str(unit.first_row)}
+        schema = self._layout.schema(rows.schema)
+        own = {key.encode(): value for key, value in (self._metadata | source).items()}
+        schema = schema.with_metadata((schema.metadata or {}) | own)
+        return parquet_bytes(self._layout.tables(rows, entities), schema)
+
+
+def parquet_bytes(tables: Iterable[pa.Table], schema: pa.Schema) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(sink, schema) as writer:
+        for table in tables:
+            writer.write_table(table)
+    return sink.getvalue()
+
+
+def json_lines(rows: Iterable[dict[str, object]]) -> bytes:
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+
+
+def _rejected_lines(chunk: Chunk, unit: WorkUnit) -> bytes:
+    return json_lines(
+        {
+            "file": str(unit.source),
+            "row": unit.first_row + place,
+            "line": chunk.lines[place] if chunk.lines else None,
+            **fault._asdict(),
+        }
+        for place, fault in sorted(chunk.rejected.items())
+    )

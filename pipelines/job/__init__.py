@@ -1,0 +1,1 @@
+"""The parts of the annotation job that run where it is launched."""
