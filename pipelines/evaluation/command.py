@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...kb_index.errors import UserError
+from ...kb_index.errors import JobError, UserError
 from ...model.config import DEFAULT_MODEL
 from ...model.effort import DEFAULT_EFFORT
+from .. import coref_command
 from ..kb_cli import kb_options
 from ..options import command, linker_options, linking_options
 
@@ -20,7 +21,13 @@ _LINKING_DEFAULTS = {"model": DEFAULT_MODEL, "effort": DEFAULT_EFFORT}
 
 def add_evaluate_command(top: Any) -> None:
     add = command(top, "evaluate", evaluate, "score a model, or predictions, on labelled sets")
-    add("sets", nargs="+", type=Path, metavar="SET", help="Parquet, JSON Lines or CSV")
+    add(
+        "sets",
+        nargs="+",
+        type=Path,
+        metavar="SET",
+        help="Parquet, JSON Lines or CSV; or CoNLL-U, for coreference",
+    )
     add("--output", type=Path, metavar="DIR", help="a folder for report.html and metrics.json")
     add_each = partial(add, action="append", default=[])
     add_each(
@@ -43,6 +50,15 @@ def add_evaluate_command(top: Any) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
+    if not any(map(coref_command.is_coref_set, arguments.sets)):
+        return _evaluate_links(arguments)
+    for name in ("predictions", "baseline", "fail_under", "complete", "partial"):
+        if getattr(arguments, name):
+            raise UserError(f"{_option(name)} is not for coreference sets; leave it out")
+    return coref_command.evaluate(arguments)
+
+
+def _evaluate_links(arguments: Namespace) -> None:
     from .baseline import Baseline
     from .evaluate import evaluate_set, metrics_of
     from .report import write_report
@@ -70,7 +86,7 @@ def evaluate(arguments: Namespace) -> None:
         for name, each in metrics["gate"].items()
         if not each["passed"]
     ]:
-        raise SystemExit(f"m3link: accuracy is too low: {'; '.join(failed)}")
+        raise JobError(f"accuracy is too low: {'; '.join(failed)}")
 
 
 def _open_system(arguments: Namespace, sets: "list[LabelledSet]") -> "System":
@@ -85,9 +101,13 @@ def _open_system(arguments: Namespace, sets: "list[LabelledSet]") -> "System":
         return Linking(arguments)
     for name, value in linker_options(arguments).items():
         if value and value != _LINKING_DEFAULTS.get(name) and name not in ("kb", "min_score"):
-            raise UserError(f"--predictions links nothing; leave out --{name.replace('_', '-')}")
+            raise UserError(f"--predictions links nothing; leave out {_option(name)}")
     dictionary = Dictionary(open_kb(arguments.kb)) if arguments.kb else None
     return Predictions(arguments.predictions, sets, dictionary, arguments.min_score)
+
+
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def _minimum(text: str) -> tuple[str, float]:

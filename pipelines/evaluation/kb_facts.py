@@ -57,10 +57,14 @@ def _by_mention(found: Candidates) -> list[np.ndarray]:
 
 
 def _most_viewed(dictionary: Dictionary, found: Candidates) -> list[str | None]:
-    """Of the entities whose whole name is the mention, the one with the most page views."""
+    """Of the entities whose whole name is the mention, the one with the most page views.
+
+    Mere aliases count last: one stray link would make "Japan" the more viewed Empire of Japan.
+    """
     match = found.postings["match"]
     found = found.where((match & WHOLE_NAME.value != 0) & (match & _INDIRECT.value == 0))
-    found = found.where(np.lexsort((-found.postings["views"], found.mention)))
+    mere_alias = found.postings["match"] & WHOLE_NAME.value == Match.ALIAS.value
+    found = found.where(np.lexsort((-found.postings["views"], mere_alias, found.mention)))
     best = found.where(found.place == 0)
     entities = dictionary.entities(best.postings["entity"].tolist())
     ids = {mention: e.id for mention, e in zip(best.mention.tolist(), entities, strict=True)}

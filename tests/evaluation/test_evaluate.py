@@ -51,7 +51,8 @@ def test_it_links_as_annotate_does(
     advised = figures["end_to_end"]["coverage"]["at_95"]
     texts = examples / "headlines.csv", examples / "queries.csv"
     least = "--min-score", advised["min_score"]
-    m3link("annotate", *texts, "--kb", example_kb, "--output", raw, *least)
+    flat = "--flat", "--flat-prefix", "link_"
+    m3link("annotate", *texts, "--kb", example_kb, "--output", raw, *least, *flat)
     scored = evaluate(labelled, "--predictions", raw)["sets"]["labelled"]
     assert scored["end_to_end"]["precision"] == advised["precision"] >= 0.95
 
@@ -86,18 +87,23 @@ def test_an_unusable_baseline_is_refused(evaluate, write_set, refusal, tmp_path)
 
 
 def test_the_gate_fails_under_the_minimum_and_still_writes_the_report(
-    evaluate, write_set, refusal, tmp_path
+    evaluate, write_set, refusal, tmp_path, capsys
 ):
     easy, hard = write_set("easy", answers("A")), write_set("hard", answers("AABB"))
     arguments = easy, hard, "--predictions", write_set("found", answers("AAAA")), "--fail-under"
     metrics = evaluate(*arguments, 0.5)
     assert metrics["gate"]["hard"]["passed"] and metrics["pooled"]["accuracy"] == 3 / 5
     evaluate(*arguments, 0.9, "--fail-under", "hard=0.4")
-    with pytest.raises(SystemExit, match=r"too low: hard has 0.5000, under 0.51$"):
-        evaluate(*arguments, 0.51)
+    assert main(["evaluate", *map(str, arguments), "0.51", f"--output={tmp_path / 'report'}"]) == 1
+    assert capsys.readouterr().err.endswith("too low: hard has 0.5000, under 0.51\n")
     assert "Release gate failed" in (tmp_path / "report" / "report.html").read_text("utf-8")
     assert "from 0 to 1" in refusal("evaluate", *arguments, 85)
     assert "no set is called" in refusal("evaluate", *arguments, "hrad=0.9")
+
+
+def test_coreference_sets_take_no_options_that_they_would_ignore(refusal):
+    assert "--fail-under is not for" in refusal("evaluate", "a.conllu.gz", "--fail-under", 0.5)
+    assert "a command of their own" in refusal("evaluate", "a.conllu", "b.jsonl")
 
 
 def test_it_needs_a_kb_or_predictions(refusal, examples):

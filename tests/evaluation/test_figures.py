@@ -10,7 +10,7 @@ from m3link.model.annotations import Annotation, Explanation, OptionScores
 from m3link.model.labelled import Gold, Labelled, read_labelled
 from m3link.pipelines.evaluation.confidence import calibration, precision_and_coverage
 from m3link.pipelines.evaluation.hidden import hide_gold_entities
-from m3link.pipelines.evaluation.kb_facts import Facts, GoldEntity
+from m3link.pipelines.evaluation.kb_facts import Facts, GoldEntity, kb_facts
 from m3link.pipelines.evaluation.outcomes import Outcome
 from m3link.pipelines.evaluation.scoring import end_to_end, hits
 
@@ -79,6 +79,16 @@ def test_hidden_entities_are_no_candidates_and_their_mentions_are_nil(examples, 
     numbers = find_candidates(dictionary, surfaces).postings["entity"].tolist()
     offered = {entity.id for entity in dictionary.entities(numbers)}
     assert offered.isdisjoint(before - after) and len(offered & after) > 0.9 * len(after)
+
+
+def test_the_page_view_baseline_takes_titles_before_aliases(make_kb):
+    kb = make_kb(
+        "id,title,page_views\nJapan,Japan,10\nEmpire,Empire of Japan,90\nband,Japan (band),20\n",
+        "alias,entity_id\nJapan,Empire\nNippon,Empire\nNippon,Japan\n",
+    )
+    examples = [Labelled(text, [Gold(0, len(text), None)]) for text in ("Japan", "Nippon", "Japon")]
+    facts = kb_facts(Dictionary(open_kb(kb)), examples)
+    assert [each.most_viewed for each in facts] == ["band", "Empire", None]
 
 
 def test_the_figures_that_need_a_kb(evaluate, write_set, make_kb):
