@@ -79,8 +79,14 @@ def count_causes(outcomes: Sequence[Outcome]) -> dict[str, int]:
 
 
 def share(name: str, flags: np.ndarray, texts: np.ndarray) -> Figures:
-    value, *bounds = interval(shares(flags, texts)) if len(flags) else (None,)
-    return {name: value, f"{name}_interval": bounds or None}
+    if not len(flags):
+        return {name: None, f"{name}_interval": None}
+    counts = shares(flags, texts)
+    value, low, high = interval(counts)
+    if value in (0, 1):  # every resample agrees, so the exact binomial bound stands in
+        bound = 0.025 ** (1 / len(counts))
+        low, high = (bound, 1.0) if value else (0.0, 1 - bound)
+    return {name: value, f"{name}_interval": [low, high]}
 
 
 def mean(flags: Sequence[bool] | np.ndarray) -> float | None:

@@ -122,6 +122,8 @@ def _doubts(labelled: LabelledSet, answers: Answers) -> list[str]:
 
 
 def _files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise UserError(f"{path}: no such file or folder on this machine")
     if not path.is_dir():
         return [path]
     files = [

@@ -20,6 +20,8 @@ def read_sets(
 ) -> list[LabelledSet]:
     if len({path.resolve() for path in paths}) < len(paths):
         raise UserError("a set is given twice")
+    if folder := next(filter(Path.is_dir, paths), None):
+        raise UserError(f"{folder} is a folder; give its files, as in {folder / '*.parquet'}")
     names = set_names(paths)
     check_names([*complete, *partial], names)
     if both := set(complete) & set(partial):

@@ -108,3 +108,7 @@ def test_coreference_sets_take_no_options_that_they_would_ignore(refusal):
 
 def test_it_needs_a_kb_or_predictions(refusal, examples):
     assert "give --kb" in refusal("evaluate", examples / "labelled.jsonl")
+
+
+def test_a_folder_is_no_set(refusal, examples):
+    assert "is a folder; give its files" in refusal("evaluate", examples)

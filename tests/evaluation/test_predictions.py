@@ -52,6 +52,7 @@ def test_precision_is_withheld_where_many_links_have_no_label(score):
 def test_answers_for_given_spans_get_no_end_to_end_figures(score):
     figures = score(GOLD)
     assert (figures["accuracy"], figures["end_to_end"], figures["calibration"]) == (1, None, None)
+    assert figures["accuracy_interval"] == pytest.approx([0.158, 1], abs=0.001)  # two texts
     assert "equal the labels" in figures["notes"][0]
 
 
@@ -85,6 +86,7 @@ def test_equal_texts_are_matched_by_id_or_refused(score, write_set, refusal):
         ([("Cy left Rome", ("Rome", "A"), ("Rome", "B"))], None, [], "more than one entity_id"),
         (GOLD, None, ["--min-score", "0.5"], "needs a score"),
         (FOUND, None, ["--effort", "full"], "leave out --effort"),
+        (FOUND, None, ["--predictions", "absent"], "absent: no such file or folder"),
         (FOUND, None, ["--complete", "other"], "no set is called 'other'"),
     ],
 )
