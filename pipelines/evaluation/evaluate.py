@@ -82,6 +82,7 @@ def _pooled(results: Sequence[Result]) -> Figures:
     ]
     return {
         "texts": sum(sizes),
+        "spans_given": not any(outcome.raw for outcome in outcomes),
         **mention_figures(outcomes),
         "baseline": compare(outcomes),
         "errors": count_causes(outcomes),
