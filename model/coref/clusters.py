@@ -27,7 +27,6 @@ class Graph:
         self.is_third_person = np.array([m.form in lexicon.THIRD_PERSON for m in anaphors], bool)
         self.is_definite = np.array([_is_definite(m) for m in anaphors], bool)
         self.points_back = np.array([m.article == "this" for m in anaphors], bool)
-        self.is_plain = np.array([len(m.words) == 1 for m in anaphors], bool)  # "the city"
 
 
 def _is_definite(mention: Mention) -> bool:
@@ -49,6 +48,7 @@ class Clustering:
         self.gender = np.array([m.gender for m in mentions], int)
         self.forms = np.array([1 << FORMS.index(m.form) for m in mentions], int)
         self.words = [m.words for m in mentions]
+        self.known_as = [m.words | m.other_nouns for m in mentions]
 
     def pairs(self, rows: np.ndarray) -> "ClusterPairs":
         return ClusterPairs(self, rows)
@@ -64,6 +64,7 @@ class Clustering:
         self.size[kept] += self.size[gone]
         self.forms[kept] |= self.forms[gone]
         self.words[kept] |= self.words[gone]
+        self.known_as[kept] |= self.known_as[gone]
         for values in (self.number, self.gender):
             values[kept] = values[kept] & values[gone] or values[kept] | values[gone]
 
@@ -87,7 +88,6 @@ class ClusterPairs:
         self.facts = clustering.lifted[rows, None] & _BITS != 0
         self.is_definite = clustering.graph.is_definite[rows]
         self.points_back = clustering.graph.points_back[rows]
-        self.is_plain = clustering.graph.is_plain[rows]
         self.is_third_person = clustering.graph.is_third_person[rows]
 
     def has(self, fact: Fact) -> np.ndarray:
@@ -116,9 +116,9 @@ class ClusterPairs:
 
     @cached_property
     def no_new_words(self) -> np.ndarray:
-        words = self.clustering.words
+        words, known = self.clustering.words, self.clustering.known_as
         pairs = zip(self.earlier.tolist(), self.later.tolist(), strict=True)
-        return np.array([words[later] <= words[earlier] for earlier, later in pairs], bool)
+        return np.array([words[later] <= known[earlier] for earlier, later in pairs], bool)
 
     def most_salient(self, eligible: np.ndarray) -> np.ndarray:
         """Whether the earlier cluster is that of the anaphor's first eligible row."""

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from . import lexicon
 from .clusters import ClusterPairs, Graph
 from .mentions import FORMS, NAME, NOUN, Mention
-from .pairs import NEUTRAL_FACTS, Fact, Pair
+from .pairs import NEUTRAL_FACTS, RENAMING, Fact, Pair
 from .sieves import SIEVES
 
 GROUPS = ("sieve", "neutral", "link", "context")
@@ -112,6 +112,9 @@ def _pair_features(graph: Graph, pair: Pair) -> Iterator[str]:
     first, second = graph.mentions[pair.antecedent], graph.mentions[pair.anaphor]
     family, distance = _family(second.form), second.sentence - first.sentence
     prefix = f"context/{family}"
+    if pair.facts & RENAMING:
+        yield from _renaming_features(first, second, pair.facts)
+        return
     yield f"context/{second.form}/after {first.form}"
     yield f"{prefix}/rank {_step(pair.rank, (0, 1, 2, 4, 8))}"
     yield f"{prefix}/sentences {_step(distance, (0, 1, 2, 4, 8, 16))}"
@@ -122,6 +125,17 @@ def _pair_features(graph: Graph, pair: Pair) -> Iterator[str]:
         yield f"context/{second.form}/same {same}/sentences {_step(distance, (0, 1, 3, 8))}"
     else:
         yield from _pronoun_features(first, second, pair)
+
+
+def _renaming_features(first: Mention, second: Mention, facts: set[Fact]) -> Iterator[str]:
+    """Of "the company" after "Nokia". Such pairs are few, and unlike those that share words."""
+    prefix = "link/kind" if Fact.OF_ITS_KIND in facts else "context/synonym"
+    yield prefix
+    yield f"{prefix}/nearest {Fact.NEAREST_RENAMED in facts}"
+    yield f"{prefix}/same noun {second.head_word in (*first.kinds, *first.said_to_be)}"
+    yield f"{prefix}/subject {first.is_topic}"
+    yield f"{prefix}/adjacent {second.sentence - first.sentence <= 1}"
+    yield f"{prefix}/modified {bool(second.modifiers)}"
 
 
 def _nominal_features(first: Mention, second: Mention, facts: set[Fact]) -> Iterator[str]:
@@ -148,7 +162,6 @@ _MATCHES = (
     Fact.SAME_HEAD,
     Fact.CONSTRUCT,
     Fact.SHORT_NAME,
-    Fact.SYNONYM,
 )
 
 

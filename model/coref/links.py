@@ -28,7 +28,8 @@ def kinds_of(entity: Entity) -> tuple[str, ...]:
     phrase = _PHRASE_END.split(_COPULA.split(description, maxsplit=1)[-1], maxsplit=1)[0]
     qualifiers = re.findall(r"\(([^()]*)\)$", entity.title)
     kinds = []
-    for part in [*re.split(r",| and | or ", phrase), *qualifiers]:
+    # The hyphen is that of "singer-songwriter".
+    for part in [*re.split(r",| and | or |(?<=er)-", phrase), *qualifiers]:
         # A participle or an adverb after the noun begins a clause: "company founded".
         words = [w for w in re.findall(r"\w+", part) if not re.fullmatch(r"\w{3,}(ed|[^i]ly)", w)]
         if words and words[-1].islower():

@@ -50,6 +50,12 @@ class Mention:
         self.name = self._name()
         self.article = self._article()
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """A definite noun with one modifier at most: "the city", "the Finnish firm"."""
+        is_definite = self.form == NOUN and self.article in ("the", "this")
+        return is_definite and self.text == self.core and len(self.words) <= 2
+
     @property
     def core_span(self) -> Span:
         """Without what follows the head."""
@@ -81,6 +87,16 @@ class Mention:
     def kinds(self) -> tuple[str, ...]:
         """What the KB calls it."""
         return self.link.kinds if self.link else ()
+
+    @cached_property
+    def other_nouns(self) -> frozenset[str]:
+        """All that it is called, with the synonyms."""
+        nouns = frozenset((*self.kinds, *self.said_to_be))
+        return nouns.union(*(lexicon.SYNONYMS.get(noun, ()) for noun in nouns))
+
+    @property
+    def is_topic(self) -> bool:
+        return self.role in ("nsubj", "poss", "root")
 
     @cached_property
     def number(self) -> int:
@@ -130,6 +146,8 @@ class Mention:
         described = [s for kind in self.kinds if (s := table.pronoun_shares(kind)) is not None]
         if described:
             shares = np.mean(described, 0)
+        elif last is None and self.parse.words[self._last].text.isupper() and len(name) == 1:
+            shares = table.pronoun_shares("organization")  # an acronym
         elif last is None and first is not None:
             shares = first if _is_person(first) else None
         elif last is not None and first is not None and self.article != "the" and _is_person(first):
@@ -174,14 +192,14 @@ class Mention:
         word = self.parse.words[self.head]
         if self.is_list:
             return NOUN
-        if self.link and self.link.annotation.kind == "name":
+        is_named = self.link and self.link.annotation.kind != "concept"
+        if is_named and self.link and " " in self.link.annotation.surface:  # "This Is It"
             return NAME
         if word.pos in ("PRON", "DET") and self.head_word in lexicon.PRONOUNS:
             return lexicon.PRONOUNS[self.head_word].family
         if self.head_word in lexicon.DEMONSTRATIVES:
             return DEMONSTRATIVE
-        is_given = self.link and self.link.annotation.kind == "given"
-        return NAME if word.pos == "PROPN" or is_given else NOUN
+        return NAME if word.pos == "PROPN" or is_named else NOUN
 
     def _words(self, start: int, end: int) -> tuple[str, ...]:
         """Without a first article or a last 's."""

@@ -43,6 +43,7 @@ class Fact(IntEnum):
     SAME_ENTITY = auto()
     OTHER_ENTITY = auto()
     OF_ITS_KIND = auto()
+    NEAREST_RENAMED = auto()
     # Of "it" and "its". These are steps, so that clusters get the best rank and the best fit.
     SALIENCE_1 = auto()
     SALIENCE_2 = auto()
@@ -54,6 +55,8 @@ class Fact(IntEnum):
     MOST_COMPATIBLE = auto()
 
 
+RENAMING = {Fact.SYNONYM, Fact.OF_ITS_KIND}
+_OBSTACLES = {Fact.CLASHING_SPECIFICS, Fact.NESTED, Fact.CO_ARGUMENTS, Fact.OTHER_ENTITY}
 NEUTRAL_FACTS = [fact for fact in Fact if fact >= Fact.SALIENCE_1]
 
 
@@ -71,11 +74,15 @@ def candidate_pairs(mentions: Sequence[Mention]) -> list[Pair]:
     for place, mention in enumerate(mentions):
         keyed = {a for key in _sought(mention) for a in earlier[key][-_MENTIONS_A_KEY:]}
         found = {a: _facts(mentions[a], mention) for a in keyed}
+        if mention.is_nominal:
+            found = {a: facts for a, facts in found.items() if facts - _OBSTACLES}
         near = list(_near(mentions, place))
         found |= {a: _facts(mentions[a], mention) for a in near if a not in found}
         order = sorted(found, key=lambda a: _salience(mentions[a], mention))
         if mention.form == "it":
             _add_neutral_facts(mention, [(mentions[a], found[a]) for a in order])
+        if renamed := [a for a in order if found[a] & RENAMING]:
+            found[renamed[0]] |= _nearest_renaming_facts(mentions[renamed[0]], mention)
         pairs += [Pair(place, a, rank, found[a]) for rank, a in enumerate(order)]
         for key in _offered(mention):
             earlier[key].append(place)
@@ -103,7 +110,7 @@ def _sought(mention: Mention) -> set[object]:
     keys: set[object] = {mention.head_word, mention.text}
     if mention.form == NAME:
         keys |= _initials(mention)
-    if mention.article in ("the", "this"):
+    if mention.is_plain:
         keys |= lexicon.SYNONYMS.get(mention.head_word, frozenset())
     return {("word", key) for key in keys} | {("entity", mention.entity or "")}
 
@@ -167,7 +174,7 @@ def _facts(first: Mention, second: Mention) -> set[Fact]:
         names = first.form == second.form == NAME
         linked = bool(first.entity and second.entity)
         kindred = lexicon.SYNONYMS.get(second.head_word, frozenset()) | {second.head_word}
-        is_near = second.sentence - first.sentence <= PRONOUN_SENTENCES
+        may_rename = not same_head and _may_rename(first, second)
         holds |= {
             Fact.SAME_TEXT: first.text == second.text,
             Fact.SAME_CORE: first.core == second.core,
@@ -176,17 +183,33 @@ def _facts(first: Mention, second: Mention) -> set[Fact]:
             Fact.SAME_NAME_HEAD: same_head and names and _is_part(first.name, second.name),
             Fact.SHORT_NAME: names and _is_short_for(second.name, first.name),
             Fact.HEAD_AMONG_WORDS: names and second.head_word in first.name,
-            Fact.SYNONYM: is_near
-            and not same_head
+            Fact.SYNONYM: may_rename
             and not kindred.isdisjoint((first.head_word, *first.said_to_be)),
             Fact.CLASHING_SPECIFICS: bool(
                 first.specifics - second.specifics and second.specifics - first.specifics
             ),
             Fact.SAME_ENTITY: linked and first.entity == second.entity,
             Fact.OTHER_ENTITY: linked and first.entity != second.entity,
-            Fact.OF_ITS_KIND: not same_head and not kindred.isdisjoint(first.kinds),
+            Fact.OF_ITS_KIND: may_rename and not kindred.isdisjoint(first.kinds),
         }
     return {fact for fact, is_true in holds.items() if is_true}
+
+
+def _may_rename(first: Mention, second: Mention) -> bool:
+    """A noun such as "the firm" reaches as far as a pronoun, and not into a list or compound."""
+    return (
+        second.is_plain
+        and second.sentence - first.sentence <= PRONOUN_SENTENCES
+        and first.role not in ("amod", "compound", "conj")
+        and bool(first.number & second.number)
+    )
+
+
+def _nearest_renaming_facts(first: Mention, second: Mention) -> set[Fact]:
+    """What a subject is known to be serves as its head: "Nokia said" is "a company said"."""
+    if first.is_topic and second.head_word in first.other_nouns and not second.modifiers:
+        return {Fact.NEAREST_RENAMED, Fact.SAME_HEAD, Fact.NO_NEW_MODIFIERS}
+    return {Fact.NEAREST_RENAMED}
 
 
 def _add_neutral_facts(pronoun: Mention, candidates: list[tuple[Mention, set[Fact]]]) -> None:
@@ -206,12 +229,12 @@ def compatibility(antecedent: Mention, pronoun: Mention) -> float | None:
     if not context or not antecedent.is_nominal:
         return None
     slot, words = context
-    noun = (
-        antecedent.head_word
-        if antecedent.form == NOUN
-        else (*antecedent.kinds, antecedent.head_word)[0]
-    )
-    fits = [word_table().compatibility(noun, slot, word) for word in words]
+    nouns = antecedent.kinds if antecedent.form == NAME else ()
+    fits = [
+        word_table().compatibility(noun, slot, word)
+        for noun in nouns or [antecedent.head_word]
+        for word in words
+    ]
     known = [fit for fit in fits if fit is not None]
     return sum(known) / len(known) if known else None
 

@@ -10,7 +10,7 @@ from .links import Link
 from .syntax import Parse
 
 _BEFORE_HEAD = ("det", "amod", "compound", "nummod", "poss", "nmod", "flat")
-_AFTER_HEAD = ("nmod", "acl", "appos", "flat", "nummod", "compound", "amod", "dep", "goeswith")
+_AFTER_HEAD = ("nmod", "acl", "appos", "flat", "nummod", "compound", "amod", "goeswith")
 _OF_A_CLAUSE = ("cop", "nsubj", "csubj")
 _PAIRS = {"(": ")", "[": "]", "“": "”", '"': '"'}
 
@@ -29,7 +29,8 @@ def find_phrases(parse: Parse, links: Sequence[Link]) -> list[Phrase]:
     phrases: dict[Span, Phrase] = {}
     for head in range(len(parse.words)):
         name = named.get(head)
-        if name or (head not in inside_names and _heads_a_mention(parse, head)):
+        is_free = head not in inside_names or _is_name_within_name(parse, head)
+        if name or (is_free and _heads_a_mention(parse, head)):
             start, end = _extent(parse, head, ())
             if name:
                 start, end = min(start, name.start), max(end, name.end)
@@ -91,6 +92,11 @@ def _heads_a_mention(parse: Parse, place: int) -> bool:
     return word.pos == "NOUN" and not is_modifier and not is_predicate
 
 
+def _is_name_within_name(parse: Parse, place: int) -> bool:
+    """As in "University of Texas"."""
+    return parse.words[place].pos == "PROPN" and parse.words[place].relation in ("nmod", "poss")
+
+
 def _conjuncts(parse: Parse, head: int) -> list[int]:
     return [
         c
@@ -104,12 +110,13 @@ def _extent(parse: Parse, head: int, conjuncts: Sequence[int]) -> Span:
     if parse.words[head].pos == "PRON" and not conjuncts:
         return head, head + 1
     kept = [c for c in parse.children(head, *_BEFORE_HEAD) if c < head]
-    kept += [c for c in parse.children(head, *_AFTER_HEAD) if c > head]
+    after = [c for c in parse.children(head, *_AFTER_HEAD) if c > head]
+    kept += [c for c in after if ":" not in parse.lower[head:c]]
     kept += [c for c in parse.children(head, "case") if c > head]  # 's
     clause_parts = [c for c in parse.children(head, "case", *_OF_A_CLAUSE) if c < head]
     opening = max(clause_parts, default=-1)
     places = [p for c in [*kept, *conjuncts] if c > opening for p in parse.subtree(c)]
-    places = [head, *(p for p in places if parse.words[p].pos != "PUNCT")]
+    places = [head, *(p for p in places if parse.words[p].relation != "punct")]
     start, end = min(places), max(places) + 1
     for opener, closer in _PAIRS.items():
         inside = parse.lower[start:end]

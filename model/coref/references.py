@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from .adaptive import Example, Merge, Weights, cluster
-from .mentions import NAME, Mention
+from .lexicon import SINGULAR
+from .mentions import NAME, NOUN, Mention
 
 _BIAS = "bias"
 
@@ -40,16 +41,21 @@ def references(mentions: Sequence[Mention], merges: Iterable[Merge]) -> list[Ref
 
 
 def is_risky(anaphor: Mention, source: Mention) -> bool:
-    """Patterns that are rare in the prose that the weights learn from, and mostly wrong in titles."""
+    """Patterns that are rare in the training documents, and mostly wrong in titles."""
     if anaphor.form not in ("it", "they") or anaphor.sentence != source.sentence:
         return False
     if source.role in ("compound", "amod"):  # "Broadway stars and their"
         return True
-    if anaphor.form == "they" or anaphor.role == "poss" or anaphor.is_reflexive:
+    if anaphor.form == "they":
+        return source.number == SINGULAR and (source.role != "nsubj" or anaphor.role == "obj")
+    if anaphor.role == "poss" or anaphor.is_reflexive:
         return False
     # "It" is often an event or an idiom: "X sang and it was great", "X gets it right".
-    is_coordinated = anaphor.parse.words[anaphor.governor].relation == "conj"
-    return anaphor.role != "nsubj" or source.role != "nsubj" or is_coordinated
+    if anaphor.role != "nsubj" or source.role != "nsubj":
+        return True
+    predicate = anaphor.parse.words[anaphor.governor]
+    has_verb = predicate.pos in ("VERB", "AUX") or anaphor.parse.children(anaphor.governor, "cop")
+    return predicate.relation == "conj" or not has_verb
 
 
 def chance(mentions: Sequence[Mention], reference: Reference, confidence: Weights) -> float:
@@ -68,6 +74,7 @@ def _evidence(mentions: Sequence[Mention], reference: Reference) -> dict[str, fl
         "lead": reference.lead,
         "length": log(reference.length),
         "alone in its sentence": is_local and reference.lead == 1,
+        "of its kind": anaphor.form == NOUN and anaphor.head_word in source.kinds,
         "possessive": bool(anaphor.pronoun) and anaphor.role == "poss",
         "of a subject": bool(anaphor.pronoun) and source.role == "nsubj",
         "other entity": bool(anaphor.entity) and anaphor.entity != source.entity,

@@ -51,6 +51,7 @@ class Resolver:
         _, merges = cluster(Features(Graph(mentions)), self._model.found_mentions)
         known = {link.annotation: (link.annotation, link.annotation) for link in links}
         taken = {(link.annotation.start, link.annotation.end) for link in links}
+        named = {p for a, _ in links if a.kind != "concept" for p in range(a.start, a.end)}
         added = []
         for reference in references(mentions, merges):
             mention, source = mentions[reference.anaphor], mentions[reference.source]
@@ -63,7 +64,7 @@ class Resolver:
                 own = mention.link.annotation
                 if _gives_way(mention, own, source, answer):
                     known[own] = _placed(answer, text, own.start, own.end, own.kind), origin
-            elif mention.core_span not in taken:
+            elif mention.core_span not in taken and parse.words[mention.head].start not in named:
                 taken.add(mention.core_span)
                 added.append((_placed(answer, text, *mention.core_span, "anaphor"), origin))
         every = [known[link.annotation] for link in links] + added
@@ -91,8 +92,8 @@ def may_hold_anaphor(text: str, annotations: Sequence[Annotation]) -> bool:
 
 def _gives_way(mention: Mention, own: Annotation, source: Mention, answer: Annotation) -> bool:
     """A short name takes the link of the full one, unless the linker is surer of its own."""
-    if mention.form != NAME:  # a pronoun that was given as a span
-        return True
+    if mention.form != NAME:  # a pronoun, given as a span or taken for a name
+        return own.kind == "given" or answer.score > own.score
     if not abbreviates(mention, source) or (own.entity_id and own.entity_id == answer.entity_id):
         return False
     return own.entity_id is None or answer.score > own.score

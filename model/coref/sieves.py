@@ -68,7 +68,7 @@ def relaxed_head_match(pair: ClusterPairs) -> np.ndarray:
 
 
 def lexical_chain(pair: ClusterPairs) -> np.ndarray:
-    return pair.has(Fact.SYNONYM) & pair.is_definite & pair.agree & pair.is_plain
+    return pair.has(Fact.SYNONYM) & pair.agree
 
 
 def pronouns(pair: ClusterPairs) -> np.ndarray:
