@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...kb_index.cache import BatchCache
-from ...kb_index.dictionary import CACHED_ENTITIES, Dictionary
-from ...kb_index.records import Entity
+from ...kb_index.dictionary import Dictionary
+from ...kb_index.normalise import folded_words
+from ...kb_index.records import Entity, Match
 from ..annotations import Annotation
 
 _COPULA = re.compile(r"\b(?:is|was|are|were) (?:an?|the|one of the) ")
@@ -40,13 +40,13 @@ def kinds_of(entity: Entity) -> tuple[str, ...]:
 class Kinds:
     def __init__(self, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
-        self._known: BatchCache[str, tuple[str, ...]] = BatchCache(CACHED_ENTITIES)
 
     def links(self, annotations: Sequence[Sequence[Annotation]]) -> list[list[Link]]:
-        ids = [a.entity_id for each in annotations for a in each if a.entity_id is not None]
-        kinds = dict(zip(ids, self._known.get(ids, self._fetch), strict=True))
+        titles = {a.title for each in annotations for a in each if a.title}
+        postings = self._dictionary.postings(["".join(folded_words(title)) for title in titles])
+        titled = [
+            each["entity"][each["match"] & Match.TITLE.value != 0] for each in postings.values()
+        ]
+        entities = self._dictionary.entities([int(number) for each in titled for number in each])
+        kinds = {entity.id: kinds_of(entity) for entity in entities}
         return [[Link(a, kinds.get(a.entity_id or "", ())) for a in each] for each in annotations]
-
-    def _fetch(self, ids: list[str]) -> list[tuple[str, ...]]:
-        numbers = self._dictionary.kb.numbers(ids)
-        return [kinds_of(each) for each in self._dictionary.entities([numbers[i] for i in ids])]

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...kb_index.records import Span
 from . import lexicon
-from .lexicon import ANIMATE, ANY_GENDER, ANY_NUMBER, FEMALE, MALE, NEUTER, PLURAL, SINGULAR
+from .gender import gender_of, has_first_name, name_shares
+from .lexicon import ANY_GENDER, ANY_NUMBER, NEUTER, PLURAL, SINGULAR
 from .phrases import Phrase
 from .syntax import ROOT, Parse
 from .voices import Voice, voices
@@ -16,7 +17,6 @@ from .word_table import word_table
 NAME, NOUN, DEMONSTRATIVE = "name", "noun", "this"
 FORMS = (NAME, NOUN, DEMONSTRATIVE, *dict.fromkeys(p.family for p in lexicon.PRONOUNS.values()))
 _ROLES = ("nsubj", "obj", "poss", "obl", "nmod", "compound", "amod", "conj", "root", "appos")
-_SURE = 0.85  # a share of pronouns that settles a gender
 
 
 class Mention:
@@ -117,11 +117,9 @@ class Mention:
             return NEUTER
         if self.pronoun_shares is None or self.number == PLURAL:
             return ANY_GENDER
-        he, she, it, they = self.pronoun_shares
-        if he + she > 0.7:
-            is_known = max(he, she) > _SURE * (he + she) and self._has_a_sex()
-            return (MALE if he > she else FEMALE) if is_known else ANIMATE
-        return NEUTER if it + they > 0.7 else ANY_GENDER
+        if self.form == NOUN:
+            return gender_of(self.pronoun_shares, self.head_word in lexicon.GENDERED_NOUNS)
+        return gender_of(self.pronoun_shares, has_first_name(self._fullest_name()))
 
     @property
     def is_collective(self) -> bool:
@@ -134,38 +132,12 @@ class Mention:
         """How often the language model would call it he, she, it and they."""
         if not self.is_nominal or self.is_list:
             return None
-        table = word_table()
         if self.form == NOUN:
-            return table.pronoun_shares(self.head_word)
-        if sex := lexicon.TITLES.get(self.core[0] if len(self.core) > 1 else ""):
-            return np.eye(4)[0 if sex == MALE else 1]
-        name = self._fullest_name()
-        first, last = (table.pronoun_shares(name[end].capitalize()) for end in (0, -1))
-        if last is None and len(name) > 1:
-            last = table.pronoun_shares(name[-1])
-        described = [s for kind in self.kinds if (s := table.pronoun_shares(kind)) is not None]
-        if described:
-            shares = np.mean(described, 0)
-        elif last is None and self.parse.words[self._last].text.isupper() and len(name) == 1:
-            shares = table.pronoun_shares("organization")  # an acronym
-        elif last is None and first is not None:
-            shares = first if _is_person(first) else None
-        elif last is not None and first is not None and self.article != "the" and _is_person(first):
-            shares = (first + last) / 2
-        else:
-            shares = last
-        if shares is None or not _is_person(shares) or first is None or not _is_person(first):
-            return shares
-        if any(each[1] > 0.9 for each in described):  # actress
-            return np.eye(4)[1]
-        return np.array([*(first[:2] / first[:2].sum() * shares[:2].sum()), *shares[2:]])
-
-    def _has_a_sex(self) -> bool:
-        """A surname or a profession only leans one way."""
-        if self.form == NOUN:
-            return self.head_word in lexicon.GENDERED_NOUNS
-        name = self._fullest_name()
-        return len(name) > 1 and word_table().pronoun_shares(name[0].capitalize()) is not None
+            return word_table().pronoun_shares(self.head_word)
+        is_acronym = len(self.name) == 1 and self.parse.words[self._last].text.isupper()
+        is_thing = is_acronym or self.article == "the"
+        title = self.core[0] if len(self.core) > 1 else ""
+        return name_shares(self._fullest_name(), self.kinds, title, is_thing)
 
     def _fullest_name(self) -> Sequence[str]:
         title = self.link and self.link.annotation.title
@@ -192,14 +164,16 @@ class Mention:
         word = self.parse.words[self.head]
         if self.is_list:
             return NOUN
-        is_named = self.link and self.link.annotation.kind != "concept"
-        if is_named and self.link and " " in self.link.annotation.surface:  # "This Is It"
+        named = (
+            self.link.annotation if self.link and self.link.annotation.kind != "concept" else None
+        )
+        if named and " " in named.surface:  # "This Is It"
             return NAME
         if word.pos in ("PRON", "DET") and self.head_word in lexicon.PRONOUNS:
             return lexicon.PRONOUNS[self.head_word].family
         if self.head_word in lexicon.DEMONSTRATIVES:
             return DEMONSTRATIVE
-        return NAME if word.pos == "PROPN" or is_named else NOUN
+        return NAME if word.pos == "PROPN" or named else NOUN
 
     def _words(self, start: int, end: int) -> tuple[str, ...]:
         """Without a first article or a last 's."""
@@ -244,10 +218,6 @@ class Mention:
             return "possessor", [lower[place] for place in (*modifiers, self.governor)]
         slot = {"nsubj": "subject", "obj": "object"}.get(self.role)
         return (slot, [lower[self.governor]]) if slot else None
-
-
-def _is_person(shares: np.ndarray) -> bool:
-    return bool(shares[0] + shares[1] > 0.6)
 
 
 def describe(parse: Parse, phrases: Sequence[Phrase]) -> list[Mention]:

@@ -60,6 +60,9 @@ _OBSTACLES = {Fact.CLASHING_SPECIFICS, Fact.NESTED, Fact.CO_ARGUMENTS, Fact.OTHE
 NEUTRAL_FACTS = [fact for fact in Fact if fact >= Fact.SALIENCE_1]
 
 
+Key = tuple[str, object]
+
+
 class Pair(NamedTuple):
     anaphor: int
     antecedent: int
@@ -69,7 +72,7 @@ class Pair(NamedTuple):
 
 def candidate_pairs(mentions: Sequence[Mention]) -> list[Pair]:
     """By anaphor, and then from the most salient antecedent to the least."""
-    earlier: dict[object, list[int]] = defaultdict(list)
+    earlier: dict[Key, list[int]] = defaultdict(list)
     pairs = []
     for place, mention in enumerate(mentions):
         keyed = {a for key in _sought(mention) for a in earlier[key][-_MENTIONS_A_KEY:]}
@@ -89,7 +92,7 @@ def candidate_pairs(mentions: Sequence[Mention]) -> list[Pair]:
     return pairs
 
 
-def _offered(mention: Mention) -> set[object]:
+def _offered(mention: Mention) -> set[Key]:
     """The keys under which later mentions find this one, however far away."""
     if not mention.is_nominal:
         return {(mention.form, mention.voice.speaker)}
@@ -97,7 +100,7 @@ def _offered(mention: Mention) -> set[object]:
     return {("word", key) for key in keys | _initials(mention)} | {("entity", mention.entity)}
 
 
-def _sought(mention: Mention) -> set[object]:
+def _sought(mention: Mention) -> set[Key]:
     voice = mention.voice
     if mention.form in ("i", "you"):
         me, you = voice.speaker, voice.addressee

@@ -126,7 +126,7 @@ class _Tree:
     def __init__(self, doc: Any) -> None:
         self._doc = doc
         self.heads = [ROOT if token.head.i == token.i else token.head.i for token in doc]
-        self.relations = [_RELATIONS.get(token.dep_, token.dep_) for token in doc]
+        self.relations: list[str] = [_RELATIONS.get(token.dep_) or token.dep_ for token in doc]
         self._children: list[set[int]] = [{child.i for child in token.children} for token in doc]
 
     def promote_object(self, preposition: int) -> None:

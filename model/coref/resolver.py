@@ -30,9 +30,11 @@ Resolved = tuple[Annotation, Annotation]
 class Resolver:
     """Threads may share one. `model` is a folder from `m3link train`, or None for the shipped."""
 
-    def __init__(self, dictionary: Dictionary, model: str | Path | None = None) -> None:
+    def __init__(
+        self, dictionary: Dictionary, model: str | Path | None = None, min_score: float = 0.0
+    ) -> None:
         check_ready(dictionary.kb.info, model)
-        self._model = load_weights(model)
+        self._model, self._min_score = load_weights(model), min_score
         self._kinds, self._parser = Kinds(dictionary), Parser()
 
     def resolve(
@@ -60,6 +62,8 @@ class Resolver:
                 continue
             answer, origin = known[source.link.annotation]
             answer = answer._replace(score=round(answer.score * likelihood, 4))
+            if answer.entity_id and answer.score < self._min_score:
+                continue
             if mention.link and mention.link.annotation.kind != "concept":
                 own = mention.link.annotation
                 if _gives_way(mention, own, source, answer):
