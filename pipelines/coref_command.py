@@ -45,8 +45,6 @@ def train(arguments: Namespace) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    if arguments.fail_under or arguments.baseline:
-        raise UserError("--fail-under and --baseline are not for coreference sets; leave them out")
     sets = _read(arguments.sets)
 
     from ..model.coref.training import prepare

@@ -140,6 +140,8 @@ def _is_quoted_by(pronoun: Mention, speaker: Mention) -> bool:
 def _may_precede(antecedent: Mention, pronoun: Mention) -> bool:
     if pronoun.sentence - antecedent.sentence > PRONOUN_SENTENCES:
         return False
+    if pronoun.role == "obj" and are_co_arguments(antecedent, pronoun):
+        return False
     if antecedent.pronoun:
         return antecedent.form == pronoun.form or {antecedent.form, pronoun.form} == {"it", "they"}
     if pronoun.form == "they":  # also a band or a company
@@ -157,14 +159,14 @@ def _salience(antecedent: Mention, anaphor: Mention) -> tuple[int, ...]:
     role = {"nsubj": 0, "poss": 1, "obj": 2, "root": 2, "compound": 4, "amod": 5}.get(
         antecedent.role, 3
     )
-    is_bound = _are_co_arguments(antecedent, anaphor) or antecedent.contains(anaphor)
+    is_bound = are_co_arguments(antecedent, anaphor) or antecedent.contains(anaphor)
     return distance + is_bound, role, antecedent.start if distance else -antecedent.start
 
 
 def _facts(first: Mention, second: Mention) -> set[Fact]:
     holds = {
         Fact.NESTED: first.contains(second),
-        Fact.CO_ARGUMENTS: _are_co_arguments(first, second),
+        Fact.CO_ARGUMENTS: are_co_arguments(first, second),
         Fact.CONSTRUCT: _is_construct(first, second),
     }
     if second.form in ("i", "we", "you"):
@@ -260,7 +262,7 @@ def _same_mouth(first: Mention, second: Mention) -> bool:
     return one.reporter == other.reporter and second.sentence - first.sentence <= PRONOUN_SENTENCES
 
 
-def _are_co_arguments(first: Mention, second: Mention) -> bool:
+def are_co_arguments(first: Mention, second: Mention) -> bool:
     """In "Ann saw her", her is not Ann."""
     return (
         first.governor == second.governor

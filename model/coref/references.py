@@ -10,6 +10,7 @@ from scipy.special import expit
 from .adaptive import Example, Merge, Weights, cluster
 from .lexicon import SINGULAR
 from .mentions import NAME, NOUN, Mention
+from .pairs import are_co_arguments
 
 _BIAS = "bias"
 
@@ -42,6 +43,8 @@ def references(mentions: Sequence[Mention], merges: Iterable[Merge]) -> list[Ref
 
 def is_risky(anaphor: Mention, source: Mention) -> bool:
     """Patterns that are rare in the training documents, and mostly wrong in titles."""
+    if anaphor.pronoun and are_co_arguments(source, anaphor):
+        return True
     if anaphor.form not in ("it", "they") or anaphor.sentence != source.sentence:
         return False
     if source.role in ("compound", "amod"):  # "Broadway stars and their"

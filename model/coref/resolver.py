@@ -21,7 +21,7 @@ from .requirements import check_ready
 from .syntax import Parse
 from .weights import load_weights
 
-LEAST_CHANCE = 0.7  # of referring to the name: a wrong link is worse than a missing one
+LEAST_CHANCE = 0.75  # of referring to the name: a wrong link is worse than a missing one
 
 # An annotation, and the linker's own annotation of what it refers to.
 Resolved = tuple[Annotation, Annotation]

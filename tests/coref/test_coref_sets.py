@@ -82,18 +82,16 @@ def test_a_bad_file_is_refused(tmp_path, content, cause):
         read_documents(tmp_path / "a.conllu")
 
 
-def test_trained_weights_are_evaluated(tmp_path, capsys):
+def test_trained_weights_are_evaluated(m3link, tmp_path):
     sample, model = tmp_path / "sample.conllu", tmp_path / "model"
     sample.write_text(CLEAN)
     common = {"kb": None, "quiet": True}
     unused = dict.fromkeys(["dev", "train_complete", "train_balanced", "start", "seed"])
     coref_command.train(Namespace(train=[sample], output=model, **common, **unused))
     assert not any(name.startswith("link/") for name in load_weights(model).found_mentions)
-    common |= {"fail_under": [], "baseline": None}
-    coref_command.evaluate(Namespace(sets=[sample], coref_model=model, output=tmp_path, **common))
+    assert "CEAF-e" in m3link("evaluate", sample, "--coref-model", model, "--output", tmp_path)
     rows = json.loads((tmp_path / "coreference-metrics.json").read_text())["sets"]["sample"]
     assert [row["conll"]["f1"]["value"] for row in rows] == [1] * 6
-    assert "CEAF-e" in capsys.readouterr().out
 
 
 def test_the_shipped_weights_beat_the_sieves_on_dev(public_data):
