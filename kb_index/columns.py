@@ -21,8 +21,9 @@ def common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType | None:
     """A type that holds the values of both, if there is one."""
     if one == other:
         return one
+    plain = (each.value_type if pa.types.is_dictionary(each) else each for each in (one, other))
     try:
-        pair = [pa.schema([("", one)]), pa.schema([("", other)])]
+        pair = [pa.schema([("", each)]) for each in plain]
         return pa.unify_schemas(pair, promote_options="permissive").field(0).type
     except pa.ArrowException:
         return None

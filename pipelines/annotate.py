@@ -84,7 +84,7 @@ class _Job:
         self._decisive: dict[str, Any] = {
             "model": settings.model_id,
             **settings.options,
-            "coref_model": settings.coref_digest,
+            "coref_model": settings.coref_id,
             "text_column": settings.text_column,
             "encoding": codecs.lookup(options.encoding).name,
             "flat": options.layout.flat,
@@ -106,9 +106,7 @@ class _Job:
         settings, options = self._settings, self._options
         with timed(self.seconds, "plan"):
             folder = OutputFolder(destination)
-            # An exported model has another name and the same digest.
-            compared = self._decisive | {"model": settings.model_id.rpartition("@")[2]}
-            manifest = folder.manifest(compared, settings, options.overwrite)
+            manifest = folder.manifest(_compared(self._decisive), settings, options.overwrite)
         splitter = Splitter(
             settings.text_column, options.encoding, options.layout, options.unit_rows
         )
@@ -199,3 +197,9 @@ class _Job:
     def _write_report(self, folder: Location, **outcome: str) -> None:
         self._report |= outcome | {"seconds": round(time.monotonic() - self._started, 3)}
         reports.write_report(self._report, folder)
+
+
+def _compared(decisive: dict[str, Any]) -> dict[str, Any]:
+    """A model that was exported or renamed is the same, by its digest."""
+    ids = {name: decisive[name] for name in ("model", "coref_model") if decisive[name]}
+    return decisive | {name: each.rpartition("@")[2] for name, each in ids.items()}

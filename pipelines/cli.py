@@ -1,5 +1,6 @@
 """The `m3link` command: its options, and its exit codes."""
 
+import io
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Beam warns of unused extras, and logs each error with its traceback before it raises it.
     logging.getLogger().setLevel(logging.ERROR)
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a scheduler's locale may be ASCII
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments, others = _parser().parse_known_args(argv)
         runs_beam = arguments.run in (annotate, build)

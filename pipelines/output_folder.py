@@ -126,7 +126,7 @@ def _is_ours(name: str) -> bool:
 
 def _reshape(part: Location, schema: pa.Schema) -> None:
     """Links nothing again."""
-    with TableFile(part, ()).parquet() as file:
+    with (table := TableFile(part, ())).blamed(), table.parquet() as file:
         own = {k: v for k, v in file.schema_arrow.metadata.items() if k.startswith(b"m3link.")}
         schema = schema.with_metadata((schema.metadata or {}) | own)
         batches = file.iter_batches(BATCH_ROWS, use_threads=False)

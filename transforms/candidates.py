@@ -85,4 +85,15 @@ def _spans(cell: Any) -> Any:
         raise UserError("mentions are written as text; give spans in Parquet or JSON Lines")
     if cell is None or isinstance(cell, str | int | float):
         return None
-    return None if isinstance(cell, list) and cell and isinstance(cell[0], str) else cell
+    if not isinstance(cell, list):
+        return cell
+    return None if cell and isinstance(cell[0], str) else list(map(_whole, cell))
+
+
+def _whole(span: Any) -> Any:
+    """One NaN or 4.0 in a file makes floats of all its offsets."""
+    if isinstance(span, dict):
+        return {key: _whole(value) for key, value in span.items()}
+    if isinstance(span, list):
+        return list(map(_whole, span))
+    return int(span) if isinstance(span, float) and span.is_integer() else span

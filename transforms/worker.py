@@ -1,7 +1,6 @@
 """What a job links with, and the one copy of it that each worker loads."""
 
 import copy
-import hashlib
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ from ..kb_index.records import KBInfo
 from ..kb_index.store import open_kb, open_store, portable_location
 from ..model.annotations import checked_min_score
 from ..model.config import DEFAULT_MODEL, model_for, model_id, shipped_models
+from ..model.coref.requirements import check_ready
 from ..model.effort import DEFAULT_EFFORT, effort_named
 from .isolation import BlamedKB
 
@@ -57,8 +57,13 @@ class LinkSettings:
             "min_score": checked_min_score(min_score),
             "coref": coref or bool(coref_model),
         }
-        self.coref_digest = self.coref_model and _digest(local_folder(self.coref_model))
+        self.coref_id = self.installed_coref_id()
         self._shared = Shared()
+
+    def installed_coref_id(self) -> str | None:
+        if not self.options["coref"]:
+            return None
+        return check_ready(self.kb_info, self.coref_model and local_folder(self.coref_model))
 
     def at_revision(self, kb_info: KBInfo) -> "LinkSettings":
         other = copy.copy(self)
@@ -95,9 +100,8 @@ class Worker:
 
         settings = self._settings
         model = settings.model if isinstance(settings.model, str) else local_folder(settings.model)
-        coref_model = settings.coref_model and local_folder(settings.coref_model)
-        found = model_id(model), coref_model and _digest(coref_model)
-        if found != (settings.model_id, settings.coref_digest):
+        found = model_id(model), settings.installed_coref_id()
+        if found != (settings.model_id, settings.coref_id):
             raise UserError(
                 "a worker's model is not the one that the job began with; install the same m3link "
                 "everywhere, and leave model folders alone while a job runs"
@@ -105,7 +109,7 @@ class Worker:
         return Linker(
             self.dictionary,
             model,
-            coref_model=coref_model,
+            coref_model=settings.coref_model and local_folder(settings.coref_model),
             device=settings.device,
             backbone=settings.backbone and local_folder(settings.backbone),
             **settings.options,
@@ -118,12 +122,3 @@ class WorkerFn(beam.DoFn):
 
     def setup(self) -> None:
         self.worker = self.settings.worker()
-
-
-def _digest(folder: Path) -> str:
-    if not folder.is_dir():
-        raise UserError(f"no coreference model at {folder}")
-    digest = hashlib.sha256()
-    for file in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
-        digest.update(file.name.encode() + file.read_bytes())
-    return digest.hexdigest()[:12]

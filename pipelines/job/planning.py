@@ -68,7 +68,8 @@ class Planner:
                 to_do[source.kb_revision] += waiting
             if source.counts is None or waiting:
                 fresh.append((source, units if source.counts is None else waiting))
-        return Plan(manifest, _common_columns(manifest), done, dict(to_do), fresh, len(others))
+        columns = _common_columns(manifest.sources)
+        return Plan(manifest, columns, done, dict(to_do), fresh, len(others))
 
     def _is_done(self, source: Source, unit: WorkUnit) -> bool:
         has_record = source.counts is not None or unit.record_file in self.present
@@ -180,17 +181,15 @@ class Planner:
         return Source(url, file.version, file.partition, number, key, sizes, staged, columns)
 
 
-def _common_columns(manifest: Manifest) -> pa.Schema:
+def _common_columns(sources: list[Source]) -> pa.Schema:
     """A reader of the output folder takes one part's columns for all, so all have the same."""
-    columns, keys = pa.schema([]), {}
-    for source in sorted(manifest.sources, key=lambda source: not source.version.size):
+    columns = pa.schema([])
+    for source in [each for each in sources if each.version.size] or sources:
         try:
-            columns = (
-                joined(columns, source.columns) if source.version.size or not columns else columns
-            )
+            columns = joined(columns, source.columns)
         except UserError as error:
             raise UserError(f"{source.url}: {error} in the files before it") from None
-        keys |= {key.casefold(): source.url for key in partition_values(source.partition)}
+    keys = {key.casefold(): s.url for s in sources for key in partition_values(s.partition)}
     for name in columns.names:
         if url := keys.get(name.casefold()):
             raise UserError(

@@ -1,6 +1,9 @@
 import gzip
 import json
+import os
 import shutil
+import subprocess
+import sys
 from datetime import date
 
 import duckdb
@@ -108,6 +111,15 @@ def test_faults_get_one_line(refusal, job, tmp_path, row, options, message):
     assert message in line
     assert "while running" not in line and "s3cr" not in line
     assert not (tmp_path / "out" / "_SUCCESS").exists()
+
+
+def test_a_closed_pipe_ends_a_command_quietly(example_kb):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "m3link.pipelines", "kb", "info", "--kb", example_kb]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_a_missing_file_is_named(refusal, job):

@@ -51,6 +51,13 @@ def test_bad_rows_are_set_aside_with_their_file_position_and_reason(m3link, job,
     assert not rejected_in(tmp_path / "out")
 
 
+def test_one_fractional_offset_spoils_no_other_span(m3link, job, put, tmp_path):
+    rows = [{"text": "oslo", "mentions": [{"start": start, "end": 4}]} for start in (0, 0.5)]
+    put("in.jsonl", "\n".join(map(json.dumps, rows)))
+    m3link(*job("in.jsonl"), "--max-rejected", 0.5)
+    assert ids_in(tmp_path / "out") == [["Oslo"]]
+
+
 def test_parquet_rows_are_rejected_too(m3link, job, tmp_path):
     texts = pa.array([b"oslo", b"\xff", b"oslo"]).view(pa.string())
     (tmp_path / "day=1").mkdir()

@@ -3,6 +3,7 @@ import os
 import shutil
 import threading
 import time
+from dataclasses import replace
 from itertools import count
 
 import pyarrow.parquet as pq
@@ -12,6 +13,9 @@ from outputs import column, csv_of, parts_of, rejected_in, report_of
 from m3link.kb_index.errors import JobError
 from m3link.kb_index.locations import Location
 from m3link.kb_index.store import open_kb
+from m3link.model.config import model_folder, read_config
+from m3link.model.coref.weights import load_weights
+from m3link.model.storage import save_config
 from m3link.pipelines.cli import main
 from m3link.pipelines.job import claim
 from m3link.transforms.write import WriteChunks
@@ -101,9 +105,8 @@ def test_finished_units_are_skipped(m3link, job, put, killed, out, options):
     assert "2 kept" in m3link(*command)
     assert finished.items() < parts_of(out).items()
     assert report_of(out)["findings"]["links"] == 4
-    assert max(filter(os.path.isfile, out.rglob("*")), key=os.path.getmtime).stat().st_mtime <= (
-        (out / "_SUCCESS").stat().st_mtime
-    )
+    written = [file.stat().st_mtime_ns for file in out.rglob("*") if file.is_file()]
+    assert (out / "_SUCCESS").stat().st_mtime_ns == max(written)
 
 
 def test_a_lost_part_is_written_again(m3link, job, put, out):
@@ -171,13 +174,13 @@ def test_another_job_is_never_mixed_in(m3link, refusal, job, put, out, make_kb, 
     put("in.csv", csv_of("a"))
     m3link(*job("in.csv"))
     notes, before = put("out/notes.txt", "mine"), parts_of(out)
-    put("coref/weights.safetensors", "any")
+    model = shutil.copytree(model_folder("english"), tmp_path / "model")
+    save_config(replace(read_config(model), name_threshold=0.9), model)
     for different, options in {
         "effort": ["--effort", "fast"],
         "concepts": ["--concepts"],
         "min_score": ["--min-score", 0.5],
-        "coref": ["--coref"],
-        "coref, coref_model": ["--coref-model", tmp_path / "coref"],
+        "model": ["--model", model],
         "flat": ["--flat"],
         "encoding": ["--encoding", "cp1252"],
         "text_column": ["--text-column", "id"],
@@ -190,6 +193,19 @@ def test_another_job_is_never_mixed_in(m3link, refusal, job, put, out, make_kb, 
     m3link(*job("other.csv"), "--effort", "fast", "--overwrite")
     assert (column(min(parts_of(out)), "id"), len(parts_of(out))) == (["b"], 1)
     assert notes.read_text() == "mine"
+
+
+def test_coreference_and_its_weights_are_settings(m3link, refusal, job, put, tmp_path):
+    pytest.importorskip("en_core_web_sm")
+    put("in.csv", csv_of("a"))
+    m3link(*job("in.csv"), "--coref")
+    assert "different coref" in refusal(*job("in.csv"))
+    put("same/coreference.json", load_weights(None).to_json())
+    assert "Nothing was new" in m3link(*job("in.csv"), "--coref-model", tmp_path / "same")
+    shipped = load_weights(None)
+    other = replace(shipped, confidence=dict.fromkeys(shipped.confidence, 0.0))
+    put("other/coreference.json", other.to_json())
+    assert "different coref_model" in refusal(*job("in.csv"), "--coref-model", tmp_path / "other")
 
 
 def test_a_second_job_fails_while_the_first_runs(m3link, failure, job, put, out):
