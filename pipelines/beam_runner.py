@@ -67,6 +67,7 @@ def pipeline_options(arguments: Sequence[str], workers: int | None = None) -> Pi
         raise UserError("--workers starts its own cluster; give it no runner or scheduler")
     if dask and not dask.npartitions:  # the default would give one worker 128 units at a time
         dask.partition_size = dask.partition_size or 1
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # as imported, it logs each step
     return options
 
 
@@ -87,6 +88,8 @@ def local_workers(options: PipelineOptions, workers: int | None) -> Iterator[Non
         scheduler_kwargs={"dashboard": False},
         memory_limit=0,  # Dask would pause for ever on a model that it can't spill
         silence_logs=logging.CRITICAL,
+        # A worker's error comes back to us, and needs no log.
+        preload=["import logging; logging.root.setLevel(logging.CRITICAL)"],
     )
     with cluster:
         _dask_options(options).address = cluster.scheduler_address

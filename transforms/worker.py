@@ -18,6 +18,7 @@ from ..model.annotations import checked_min_score
 from ..model.config import DEFAULT_MODEL, model_for, model_id, shipped_models
 from ..model.coref.requirements import check_ready
 from ..model.effort import DEFAULT_EFFORT, effort_named
+from .allocator import reuse_freed_memory
 from .isolation import BlamedKB
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ class LinkSettings:
 
 class Worker:
     def __init__(self, settings: LinkSettings) -> None:
+        reuse_freed_memory()
         self._settings = settings
         self._dictionary: Dictionary | None = None
         self._linker: Linker | None = None

@@ -1,4 +1,5 @@
 import os
+import socket
 import uuid
 from functools import cache
 
@@ -12,15 +13,23 @@ from m3link.transforms import worker
 load_once, digest_once = cache(linker_module.load_model), cache(worker.model_id)
 
 
+@pytest.fixture(scope="session")
+def dead_endpoint():
+    """A port of our own that refuses every connection."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield "http://{}:{}".format(*unused.getsockname())
+
+
 @pytest.fixture(autouse=True)
-def own_environment(monkeypatch, tmp_path):
+def own_environment(monkeypatch, tmp_path, dead_endpoint):
     """No test can reach a real store, and each has a machine's cache to itself."""
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "testing")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "testing")
-    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", dead_endpoint)
     monkeypatch.setenv("M3LINK_CACHE", str(tmp_path / "cache"))
 
 

@@ -51,8 +51,8 @@ def test_a_job_reads_writes_and_resumes_on_s3(m3link, refusal, bucket, example_k
     assert "no such file" in refusal(*command[:1], bucket / "absent", *command[2:])
 
 
-def test_beams_s3_options_are_followed(m3link, job, put, bucket, monkeypatch):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
+def test_beams_s3_options_are_followed(m3link, job, put, bucket, monkeypatch, dead_endpoint):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", dead_endpoint)
     monkeypatch.setenv("AWS_ENDPOINT_URL_S3", "")  # so that it is put back
     put("in.csv", csv_of("a"))
     options = ["--s3_endpoint_url", bucket.endpoint, "--s3_secret_access_key=s3cr3t"]
