@@ -167,10 +167,10 @@ def opensearch(prefix: Path) -> Iterator[tuple[str, Callable[[], None]]]:
             options |= {"user": again["uids"].real, "group": again["gids"].real}
         successors.append(psutil.Popen(again["cmdline"], stderr=subprocess.STDOUT, **options))
 
-    with psutil.Popen(command, **pipes) as holder:
+    with psutil.Popen(command, stderr=subprocess.DEVNULL, **pipes) as holder:
         try:
             url = holder.stdout.readline().strip()
-            require(url, "OpenSearch did not start")
+            require(url, "OpenSearch did not start; try .ci/with-opensearch by itself")
             yield url, restart
         finally:
             for each in successors:

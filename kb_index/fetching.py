@@ -3,14 +3,14 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from .errors import UserError
-from .locations import Location
+from .locations import Location, Version
 
 CACHE_VARIABLE = "M3LINK_CACHE"
 _BLOCK_BYTES = 16 << 20
@@ -32,20 +32,21 @@ def cache_of(location: Location) -> Path:
     return cache / "fetched" / _digest(str(location))
 
 
-def fetch(source: Location, names: Collection[str], target: Path) -> None:
-    """Copies the files that `target` lacks. Of several processes, one does and the rest wait."""
+def fetch(source: Location, files: Mapping[str, Version], target: Path) -> None:
+    """Copies what is new or changed. Of several processes, one does and the rest wait."""
     target.mkdir(parents=True, exist_ok=True)
     unfinished = target.with_name(f"{target.name}.unfinished")
     with FileLock(target.with_name(f"{target.name}.lock")):
-        for name in names:
+        for name, version in files.items():
             if not (path := target / name).resolve().is_relative_to(target.resolve()):
                 raise UserError(f"{source} holds a file whose name leads out of it")
-            if path.exists():
+            if Location.of(path).version() == version:
                 continue
             with (source / name).open() as stream, unfinished.open("wb") as file:
                 shutil.copyfileobj(stream, file, _BLOCK_BYTES)
                 file.flush()
                 os.fsync(file.fileno())
+            os.utime(unfinished, ns=(version.modified_ns, version.modified_ns))
             path.parent.mkdir(parents=True, exist_ok=True)
             unfinished.replace(path)
 

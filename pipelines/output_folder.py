@@ -38,6 +38,10 @@ class OutputFolder:
     def __init__(self, destination: Destination) -> None:
         self._destination, self.path = destination, destination.folder
         self.present = set(self.path.files())
+        for name in self.present:
+            if name.endswith(f"/{MANIFEST_FILE}"):  # its parts would pass for stale ones of ours
+                inner = self.path / name.removesuffix(f"/{MANIFEST_FILE}")
+                raise UserError(f"{inner} is another job's output; choose a folder apart from it")
 
     def manifest(self, wanted: dict[str, Any], settings: LinkSettings, overwrite: bool) -> Manifest:
         """The folder's own manifest, if this job may add to it."""

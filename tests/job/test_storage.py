@@ -71,7 +71,8 @@ def test_a_kb_is_fetched_once_and_an_edit_costs_only_its_patch(
     assert len({each.info.revision for each in in_parallel(open_kb, [str(kb)] * 4)}) == 1
     assert opened.count("index.sqlite") == 1
     m3link("kb", "add", "--kb", own, "--id", "z", "--title", "Zorblax Labs")
-    upload(own, kb)
+    for file in [*own.glob("*/*.patch"), own / "kb.json"]:
+        (kb / str(file.relative_to(own))).write(file.read_bytes())
     opened.clear()
     assert "Zorblax Labs" in m3link("kb", "lookup", "zorblax labs", "--kb", kb)
     assert [name.rpartition(".")[2] for name in opened] == ["json", "patch"]
@@ -87,4 +88,4 @@ def test_a_folder_is_fetched_again_only_when_it_changes(bucket, opened):
 
 def test_an_objects_name_cannot_lead_out_of_the_cache(tmp_path):
     with pytest.raises(ValueError, match="leads out"):
-        fetch(Location.of(tmp_path), ["../../escaped"], tmp_path / "cache/copy")
+        fetch(Location.of(tmp_path), {"../../escaped": None}, tmp_path / "cache/copy")
