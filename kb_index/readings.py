@@ -48,8 +48,8 @@ def reference_names(title: str) -> Iterator[Name]:
     "Malawian Army" has no such mark, but it is already under "army" by its last word.
     """
     if " of " in title or " in " in title or title.endswith(")") or _ends_uncapitalised(title):
-        for word, _, form in title_readings(title):
-            if form is not Form.MODIFIER or word == word.lower():
+        for word, owner, form in title_readings(title):
+            if not owner.endswith(")") and (form is not Form.MODIFIER or word == word.lower()):
                 match = LAST_WORDS if form is Form.MODIFIER else FIRST_WORDS
                 yield [references_key(name_key(word))], match
 
@@ -60,16 +60,14 @@ def title_readings(title: str) -> Iterator[Reading]:
         word, owner = qualified.groups()
         if owner[:1].isupper() and not _ends_uncapitalised(owner):  # not "(1999 film)"
             yield Reading(word, owner, Form.QUALIFIER)
+        yield from (each for each in _of_readings(title) if each.owner[0].isupper())
     else:
         yield from (each for each in phrase_readings(title) if not each.owner[0].islower())
 
 
 def phrase_readings(phrase: str) -> Iterator[Reading]:
     """Whatever its case."""
-    for joint in list(_OF.finditer(phrase))[::-1]:
-        word = phrase[: joint.start()]
-        if word.count(" ") < MAX_GENERAL_WORDS and "," not in word and word != "List":
-            yield Reading(word, phrase[joint.end() :], Form.OF)
+    yield from _of_readings(phrase)
     if "," not in phrase:
         for first in list(WORD.finditer(phrase))[1:][-MAX_GENERAL_WORDS:]:
             owner, word = phrase[: first.start()].rstrip(), phrase[first.start() :]
@@ -77,10 +75,26 @@ def phrase_readings(phrase: str) -> Iterator[Reading]:
                 yield Reading(word, _POSSESSIVE.sub("", owner), Form.MODIFIER)
 
 
+def modifier(title: str, word_key: str) -> str | None:
+    """What stands before the word, in a title that ends with it."""
+    words = title.split(" ")
+    for cut in range(len(words) - 1, 0, -1)[:MAX_GENERAL_WORDS]:
+        if "".join(words[cut:]).lower() == word_key:
+            return " ".join(words[:cut])
+    return None
+
+
 def definition_readings(description: str | None) -> Iterator[Reading]:
     if description and (defined := _DEFINED.match(description)):
         words = defined[1].partition(" of ")[0].split()
         yield from (Reading(word, "", Form.DEFINITION) for word in words[::-1] if word.islower())
+
+
+def _of_readings(phrase: str) -> Iterator[Reading]:
+    for joint in list(_OF.finditer(phrase))[::-1]:
+        word = phrase[: joint.start()]
+        if word.count(" ") < MAX_GENERAL_WORDS and "," not in word and word != "List":
+            yield Reading(word, phrase[joint.end() :], Form.OF)
 
 
 def _ends_uncapitalised(name: str) -> bool:

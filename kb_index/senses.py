@@ -8,13 +8,23 @@ import numpy as np
 
 from .aliases import COMMON_NOUN, FIRST_WORDS, LAST_WORDS, TITLE, UNQUALIFIED
 from .cache import BatchCache
-from .dictionary import Dictionary
-from .readings import Form, Reading, definition_readings, name_key, references_key, title_readings
+from .dictionary import Dictionary, singular
+from .readings import (
+    Form,
+    Reading,
+    definition_readings,
+    modifier,
+    name_key,
+    references_key,
+    title_readings,
+)
 from .records import POSTING, WHOLE_NAME, Entity
 
 CACHED = 50_000
 USUAL_LINKS = 10
 WELL_KNOWN_LINKS = 100
+PLENTY = 15
+ENTITIES_A_MEMBER = 10_000
 _COPULA = re.compile(r" (?:is|was) (?:an?|the) ")
 _NO_POSTINGS = np.empty(0, POSTING)
 
@@ -28,12 +38,15 @@ class GeneralWord(NamedTuple):
     linked: dict[int, float]  # and to each other one
     specific_links: float  # and to those whose titles add to the word
     marked_references: int  # titles such as "President of Malawi"
+    extended: bool  # whether any title adds to it
+    family: bool  # whether many do so with an owner, for a KB of this size
 
 
 class Reference(NamedTuple):
     sense: Entity
     word: str  # its key
     owner: str  # as the title has it; empty if only links and the description tell
+    marked: bool  # by "of" or "in"
 
 
 class Sense(NamedTuple):
@@ -44,6 +57,8 @@ class Sense(NamedTuple):
 class Hierarchy:
     def __init__(self, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
+        # How many titles must share a word or an owner to make a family: none in a small KB.
+        self.plenty = min(PLENTY, dictionary.kb.info.entities // ENTITIES_A_MEMBER)
         self._words: BatchCache[str, GeneralWord | None] = BatchCache(CACHED)
         self._references: BatchCache[int, Reference | None] = BatchCache(CACHED)
 
@@ -73,13 +88,38 @@ class Hierarchy:
             if number not in under and not (general and number == general.sense)
         ]
 
+    def owners(self, keys: Sequence[str]) -> list[list[str]]:
+        """For each word, what stands before it in titles: "French", for "navy". Best first."""
+        lists = [
+            [n for n, match in found[["entity", "match"]].tolist() if match & LAST_WORDS]
+            for found in self._postings([*keys, *map(references_key, keys)])
+        ]
+        lists = [named + marked for named, marked in zip(lists, lists[len(keys) :], strict=False)]
+        entities = iter(self._dictionary.entities([number for some in lists for number in some]))
+        titles = [[next(entities).title for _ in some] for some in lists]
+        return [
+            [owner for title in some if (owner := modifier(title, key))]
+            for key, some in zip(keys, titles, strict=True)
+        ]
+
     def _postings(self, keys: Sequence[str]) -> list[np.ndarray]:
         found = self._dictionary.postings(keys)
         return [found.get(place, _NO_POSTINGS) for place in range(len(keys))]
 
     def _fetch_words(self, keys: list[str]) -> list[GeneralWord | None]:
         lists = self._postings([*keys, *map(references_key, keys)])
-        return list(map(_general_word, lists[: len(keys)], lists[len(keys) :]))
+        named, marked = lists[: len(keys)], lists[len(keys) :]
+        words = [_general_word(*pair, self.plenty) for pair in zip(named, marked, strict=True)]
+        # "Districts of Peru" are under District.
+        stems = {
+            place: stem
+            for place, key in enumerate(keys)
+            if not words[place] and len(marked[place]) and (stem := singular(key))
+        }
+        for place, found in zip(stems, self._postings(list(stems.values())), strict=True):
+            if (word := _general_word(found, marked[place], self.plenty)) and word.common:
+                words[place] = word
+        return words
 
     def _fetch_references(self, numbers: list[int]) -> list[Reference | None]:
         entities = dict(zip(numbers, self._dictionary.entities(numbers), strict=True))
@@ -101,16 +141,21 @@ class Hierarchy:
             if number not in accepted:
                 known = _Owner.of(owner, own["views"][own["entity"] == number].max(initial=0))
                 if _is_reference(entities[number], reading, word, number in word.linked, known):
-                    accepted[number] = word.sense, key, reading.owner
+                    accepted[number] = word.sense, key, reading.owner, reading.form is Form.OF
         senses = self._dictionary.entities([sense for sense, *_ in accepted.values()])
         found = {
-            number: Reference(sense, key, owner)
-            for (number, (_, key, owner)), sense in zip(accepted.items(), senses, strict=True)
+            number: Reference(sense, *rest)
+            for (number, (_, *rest)), sense in zip(accepted.items(), senses, strict=True)
         }
         return [found.get(number) for number in numbers]
 
 
-def _general_word(named: np.ndarray, marked: np.ndarray) -> GeneralWord | None:
+def is_name(match: int, entity_links: float) -> bool:
+    """Among many links, a few are in lower case whatever the word."""
+    return not match & COMMON_NOUN or entity_links >= WELL_KNOWN_LINKS
+
+
+def _general_word(named: np.ndarray, marked: np.ndarray, plenty: int) -> GeneralWord | None:
     if not len(named):
         return None
     listed = set(marked["entity"].tolist())
@@ -140,7 +185,17 @@ def _general_word(named: np.ndarray, marked: np.ndarray) -> GeneralWord | None:
         if number != sense and (match & (FIRST_WORDS | LAST_WORDS) or number in listed)
     )
     linked = {number: links for number, _, links in rows if links and number != sense}
-    return GeneralWord(sense, bool(common), sense_links, linked, specific_links, len(listed))
+    extended = bool(listed) or any(match & LAST_WORDS for _, match, _ in rows)
+    return GeneralWord(
+        sense,
+        bool(common),
+        sense_links,
+        linked,
+        specific_links,
+        len(listed),
+        extended,
+        len(listed) >= plenty,
+    )
 
 
 class _Owner(NamedTuple):
@@ -148,14 +203,17 @@ class _Owner(NamedTuple):
     name: bool = False
     greater: bool = False  # a name at least as popular as its reference, unlike "Larry" of "King"
 
+    well_known: bool = False
+
     @staticmethod
     def of(postings: np.ndarray, reference_views: float) -> "_Owner":
         for _, match, _, _, _, entity_links, views in postings[:3].tolist():
             if match & WHOLE_NAME.value:
-                # Among many links, a few are in lower case whatever the word.
-                if match & COMMON_NOUN and entity_links < WELL_KNOWN_LINKS:
+                if not is_name(match, entity_links):
                     return _Owner(common=True)
-                return _Owner(name=True, greater=views >= reference_views)
+                return _Owner(
+                    False, True, views >= reference_views, entity_links >= WELL_KNOWN_LINKS
+                )
         return _Owner()
 
 
@@ -171,11 +229,15 @@ def _is_reference(
     bare = description.startswith(entity.title.partition(" ")[0]) and _COPULA.search(description)
     if bare and not said and not reading.word.islower():
         return reading.form is Form.OF and word.common and linked
+    if reading.owner.endswith(")"):  # "Flag of Georgia (country)", but not "King of Spain (song)"
+        return owner.name
     if reading.form is Form.OF:
         return said or linked or not owner.common
     if not word.common:  # if it has links, they all have a capital: a name, as in "South Africa"
         return not word.sense_links and (said or owner.greater)
     if linked and (said or reading.word.islower() or description.startswith("The ")):
+        return True
+    if linked and owner.well_known:
         return True
     return owner.greater or (owner.name and said)
 

@@ -1,6 +1,7 @@
 """A batch's decisions as annotations, and as explanations."""
 
 from collections.abc import Sequence
+from math import inf
 
 import numpy as np
 
@@ -11,42 +12,58 @@ from .config import STAGES
 from .engine import Decisions
 from .mentions import end_with_title_marks
 from .requests import Request
+from .senses.resolver import SenseResolver
 
 
-def annotations(requests: Sequence[Request], decisions: Decisions | None) -> list[list[Annotation]]:
+def annotations(
+    requests: Sequence[Request], decisions: Decisions | None, senses: SenseResolver | None = None
+) -> list[list[Annotation]]:
     if decisions is None:
         return [[] for _ in requests]
-    answers = _annotate(requests, decisions)
-    return [[answers[row] for row in rows] for rows in _rows(requests, decisions, answers)]
+    answers: list[list[Annotation]] = [[] for _ in requests]
+    texts = decisions.cascade.batch.text.tolist()
+    for text, answer in zip(texts, _annotate(requests, decisions), strict=True):
+        answers[text].append(answer)
+    return list(map(_reported, requests, senses.resolve(requests, answers) if senses else answers))
 
 
 def explanations(
-    requests: Sequence[Request], decisions: Decisions | None
+    requests: Sequence[Request], decisions: Decisions | None, senses: SenseResolver | None = None
 ) -> list[list[Explanation]]:
     if decisions is None:
         return [[] for _ in requests]
-    answers, options = _annotate(requests, decisions), _option_scores(decisions)
+    cascade, options = decisions.cascade, _option_scores(decisions)
+    places = zip(cascade.batch.text.tolist(), _annotate(requests, decisions), strict=True)
+    rows = {(text, *answer[:2]): row for row, (text, answer) in enumerate(places)}
     explained = []
-    for rows in _rows(requests, decisions, answers):
-        order = sorted(set(rows), key=decisions.cascade.turn.__getitem__)
-        turns = {row: turn for turn, row in enumerate(order, 1)}
-        explained.append([Explanation(answers[row], turns[row], options[row]) for row in rows])
+    for text, answers in enumerate(annotations(requests, decisions, senses)):
+        row_of = {answer: rows.get((text, *answer[:2])) for answer in answers}
+        # A general word that was found only after the cascade comes last.
+        order = sorted(row_of, key=lambda a: inf if row_of[a] is None else cascade.turn[row_of[a]])
+        explanation = {
+            answer: Explanation(answer, turn, _led_by(answer, [] if row is None else options[row]))
+            for turn, answer in enumerate(order, 1)
+            for row in [row_of[answer]]
+        }
+        explained.append([explanation[answer] for answer in answers])
     return explained
 
 
-def _rows(
-    requests: Sequence[Request], decisions: Decisions, answers: list[Annotation]
-) -> list[list[int]]:
-    """The mentions to report for each text: given spans as given, found ones in text order."""
-    by_text: list[list[int]] = [[] for _ in requests]
-    for row, text in enumerate(decisions.cascade.batch.text.tolist()):
-        if answers[row].entity_id is not None or answers[row].kind != "concept":
-            by_text[text].append(row)
-    for rows, request in zip(by_text, requests, strict=True):
-        if request.spans:
-            row_of_span = {(answers[row].start, answers[row].end): row for row in rows}
-            rows[:] = [row_of_span[span] for span in request.spans]
-    return by_text
+def _reported(request: Request, answers: list[Annotation]) -> list[Annotation]:
+    """Given spans as given, found ones in text order."""
+    if request.spans:
+        by_span = {answer[:2]: answer for answer in answers}
+        return [by_span[span] for span in request.spans]
+    return [a for a in answers if a.entity_id or a.sense_id or a.kind != "concept"]
+
+
+def _led_by(answer: Annotation, options: list[OptionScores]) -> list[OptionScores]:
+    """The answer comes first, also where the senses step overruled the cascade or widened it."""
+    chosen = next((option for option in options if option.entity_id == answer.entity_id), None)
+    if options and chosen is options[0]:
+        return options
+    first = chosen or OptionScores(answer.entity_id, answer.title, 0.0, 0.0, None, None, None)
+    return [first._replace(final=answer.score), *(each for each in options if each is not chosen)]
 
 
 def _annotate(requests: Sequence[Request], decisions: Decisions) -> list[Annotation]:

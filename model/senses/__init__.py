@@ -1,0 +1,1 @@
+"""General senses and specific references (Bunescu, Shen and Mihalcea). Needs no torch."""

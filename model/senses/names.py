@@ -1,0 +1,127 @@
+"""Cached look-ups of what a name means, and of the names that an entity brings with it."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import regex
+
+from ...kb_index.aliases import INITIALS, LAST_WORDS, TITLE
+from ...kb_index.cache import BatchCache
+from ...kb_index.dictionary import Dictionary, singular
+from ...kb_index.readings import name_key
+from ...kb_index.records import WHOLE_NAME, Entity
+from ...kb_index.senses import CACHED, Hierarchy, Reference, is_name
+
+CAPITALISED = regex.compile(r"\b(?!The\b|An?\b)\p{Lu}(?:\.\p{Lu}|\w)*(?:-\d+)?(?: \p{Lu}\w+){0,3}")
+MEANINGS = 2  # "French" is the language, then France
+DESCRIBED_NAMES = 6
+_QUALIFIER = regex.compile(r"(?<=.)(?: ?[(（].*|, .*)")
+_NEIGHBOURS = regex.compile(r"\b(?:border|between|(?:north|south|east|west)\w* of)")
+_DEMONYM_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
+_PLACE_ENDINGS = ("", "a", "e", "y", "o")
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+
+class Known(NamedTuple):
+    """An entity of the KB."""
+
+    number: int
+    entity: Entity
+    reference: Reference | None
+
+
+def table(
+    cache: BatchCache[K, V], keys: Iterable[K], fetch: Callable[[list[K]], Sequence[V]]
+) -> dict[K, V]:
+    distinct = list(dict.fromkeys(keys))
+    return dict(zip(distinct, cache.get(distinct, fetch), strict=True))
+
+
+def unqualified(title: str) -> str:
+    return _QUALIFIER.sub("", title)
+
+
+@lru_cache(maxsize=CACHED)
+def names_in(entity: Entity) -> tuple[list[str], list[str]]:
+    """In its title ("Paris, Texas"), and in its description."""
+    title, description = entity.title, entity.description or ""
+    own = unqualified(title)
+    titled = CAPITALISED.findall(title[len(own) :])
+    defined = description.partition(" is ")[2] or description.partition(" was ")[2] or description
+    defined = _NEIGHBOURS.split(defined[:300], maxsplit=1)[0]
+    return titled, [n for n in CAPITALISED.findall(defined) if n != own][:DESCRIBED_NAMES]
+
+
+class Names:
+    def __init__(self, dictionary: Dictionary) -> None:
+        self.dictionary, self.hierarchy = dictionary, Hierarchy(dictionary)
+        self._known: BatchCache[tuple[str, str], Known | None] = BatchCache(CACHED)
+        self._meanings: BatchCache[str, list[Entity]] = BatchCache(CACHED)
+        self._owning: BatchCache[str, bool] = BatchCache(CACHED)
+
+    def known(self, links: Iterable[tuple[str, str]]) -> dict[str, Known]:
+        """By id, for pairs of an id and its title."""
+        found = table(self._known, links, self._fetch_known)
+        return {entity_id: known for (entity_id, _), known in found.items() if known}
+
+    def describe(self, numbers: Sequence[int]) -> list[Known]:
+        found = self.dictionary.entities(numbers), self.hierarchy.references(numbers)
+        return list(map(Known._make, zip(numbers, *found, strict=True)))
+
+    def meanings(self, names: Iterable[str]) -> dict[str, list[Entity]]:
+        """The named things, not common nouns, that each name usually means."""
+        return table(self._meanings, names, self._fetch_meanings)
+
+    def owning(self, names: Iterable[str]) -> dict[str, bool]:
+        """Whether many titles add to each name, as to a country's, and seldom to a person's."""
+        return table(self._owning, names, self._fetch_owning)
+
+    def _fetch_owning(self, names: list[str]) -> list[bool]:
+        found = self.dictionary.postings([name_key(unqualified(name)) for name in names])
+        sizes = {
+            place: np.count_nonzero(some["match"] & LAST_WORDS) for place, some in found.items()
+        }
+        return [bool(sizes.get(place, 0) >= self.hierarchy.plenty) for place in range(len(names))]
+
+    def _fetch_known(self, links: list[tuple[str, str]]) -> list[Known | None]:
+        """By its title's key, which is mostly cached, while an id would cost a server a search."""
+        lists = self.dictionary.postings([name_key(title) for _, title in links]).values()
+        numbers = [
+            n for found in lists for n in found["entity"][found["match"] & TITLE != 0].tolist()
+        ]
+        by_id = {known.entity.id: known for known in self.describe(numbers)}
+        return [by_id.get(entity_id) for entity_id, _ in links]
+
+    def _fetch_meanings(self, names: list[str]) -> list[list[Entity]]:
+        probes = [(place, key) for place, name in enumerate(names) for key in _spellings(name)]
+        found: dict[int, list[int]] = {}
+        for probe, postings in self.dictionary.postings([key for _, key in probes]).items():
+            place = probes[probe][0]
+            kinds = WHOLE_NAME.value | (INITIALS if names[place].isupper() else 0)
+            if (
+                place not in found
+                and (rows := postings[postings["match"] & kinds != 0][:MEANINGS]).size
+            ):
+                found[place] = [
+                    number
+                    for rank, (number, match, _, _, links, total, _) in enumerate(rows.tolist())
+                    if is_name(match, total) and (not rank or 5 * links > rows["links"][0])
+                ]
+        lists = [found.get(place, []) for place in range(len(names))]
+        entities = iter(self.dictionary.entities([number for some in lists for number in some]))
+        return [[next(entities) for _ in some] for some in lists]
+
+
+def _spellings(name: str) -> list[str]:
+    """Its key, then those of the places that "Moldovans" or "Italian" may derive from.
+
+    Whole keys only: a typo or a shared stem would make the Gambia of a Zambia that the KB lacks.
+    """
+    key = name_key(name)
+    stem = singular(key) or key
+    roots = [stem.removesuffix(end) for end in _DEMONYM_ENDINGS if stem[3:].endswith(end)]
+    return [*dict.fromkeys([key, stem]), *(root + end for root in roots for end in _PLACE_ENDINGS)]
