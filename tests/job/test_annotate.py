@@ -159,11 +159,18 @@ def test_the_output_mirrors_hive_partitions(m3link, job, put, tmp_path, given):
     assert duckdb.sql(f"SELECT id FROM '{out}/**/*.parquet' WHERE day = 2").fetchall() == [("b",)]
 
 
-def test_a_partition_that_the_output_names_is_not_nested_again(m3link, refusal, job, put, tmp_path):
+def test_a_partition_that_the_output_names_is_not_nested_again(m3link, job, put, tmp_path):
     put("in/day=1/a.csv", csv_of("a"))
     m3link(*job("in/day=1", output="out/day=1"))
     assert [part.parent for part in parts_of(tmp_path / "out")] == [tmp_path / "out/day=1"]
-    assert "day=1 is another job's output" in refusal(*job("in"), "--overwrite")
+
+
+def test_an_output_within_an_output_is_left_alone(m3link, refusal, job, put, tmp_path):
+    put("in.csv", csv_of("a"))
+    m3link(*job("in.csv"))
+    m3link(*job("in.csv", output="out/day=1"))
+    assert "day=1 is another job's output" in refusal(*job("in.csv"), "--overwrite")
+    assert len(parts_of(tmp_path / "out")) == 2
 
 
 def test_an_output_inside_the_input_is_not_read(m3link, job, put, tmp_path):
