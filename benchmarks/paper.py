@@ -9,6 +9,7 @@ checkpoints, then in its own run from there. So a global model is not simply tra
 import json
 import sys
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -56,40 +57,37 @@ def train_variant(name: str, folder: Path, shared: list[str], new: list[str]) ->
     return folder / name
 
 
+def counted(linker: Linker, examples: list[Labelled]) -> np.ndarray:
+    """The right and all mentions of each text."""
+    right = hits(examples, linker.link([e.text for e in examples], gold_spans(examples)))
+    return shares(right, [row for row, e in enumerate(examples) for _ in e.mentions])
+
+
 def scored(model: Path, kb: str, sets: dict[str, list[Labelled]]) -> dict[str, np.ndarray]:
-    """For each set, the right and all mentions of each text."""
-    if not (saved := model / "_hits.json").exists():
-        linker, right = Linker(kb, model, effort=EFFORT), {}
-        for name, each in sets.items():
-            right[name] = hits(each, linker.link([e.text for e in each], gold_spans(each)))
-        saved.write_text(json.dumps(right))
-    return {
-        name: shares(right, [row for row, e in enumerate(sets[name]) for _ in e.mentions])
-        for name, right in json.loads(saved.read_text()).items()
-    }
+    if not (saved := model / "_counts.json").exists():
+        linker = Linker(kb, model, effort=EFFORT)
+        saved.write_text(json.dumps({n: counted(linker, e).tolist() for n, e in sets.items()}))
+    return {name: np.array(table) for name, table in json.loads(saved.read_text()).items()}
+
+
+def accuracy(counts: np.ndarray) -> str:
+    value, low, high = interval(counts)
+    return f"{100 * value:.1f} ± {50 * (high - low):.1f}"
+
+
+def difference(ours: np.ndarray, other: np.ndarray) -> str:
+    value, low, high, p = paired_test(ours, other)
+    return f"{100 * value:+.2f} ({100 * low:+.2f} to {100 * high:+.2f}), p = {p:.2g}"
 
 
 def print_tables(counts: dict[str, dict[str, np.ndarray]]) -> None:
     pooled = {name: np.vstack(list(each.values())) for name, each in counts.items()}
-
-    def accuracy(table: np.ndarray) -> str:
-        value, low, high = interval(table)
-        return f"{100 * value:.1f} ± {50 * (high - low):.1f}"
-
-    def difference(name: str, other: str) -> str:
-        value, low, high, p = paired_test(pooled[name], pooled[other])
-        return f"{100 * value:+.2f} ({100 * low:+.2f} to {100 * high:+.2f}), p = {p:.2g}"
-
-    rows = [
-        [
-            name,
-            *map(accuracy, [*counts[name].values(), pooled[name]]),
-            difference(name, TABLE_2[row - 1]) if row else "",
-        ]
-        for row, name in enumerate(TABLE_2)
-    ]
+    rows = [[name, *map(accuracy, [*counts[name].values(), pooled[name]])] for name in TABLE_2]
+    for above, row in pairwise(rows):
+        row.append(difference(pooled[row[0]], pooled[above[0]]))
+    rows[0].append("")
     print(tabulate(rows, ["Table 2", *DEV, "Pooled", "Against the row above"], "github"), "\n")
-    rows = [[name, accuracy(pooled[name]), difference(name, "full")] for name in TABLE_3[1:]]
+    rows = [[n, accuracy(pooled[n]), difference(pooled[n], pooled["full"])] for n in TABLE_3[1:]]
     print(tabulate(rows, ["Table 3", "Pooled", "Against full"], "github"))
 
 

@@ -1,8 +1,8 @@
 """Cached look-ups in a KB, and what they say about every short span of a text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +52,10 @@ def singular(key: str) -> str | None:
     return key[:-2] if key.endswith(("shes", "ches", "xes", "sses")) else key[:-1]
 
 
+def _hashes(keys: Sequence[str]) -> np.ndarray:
+    return np.fromiter(map(key_hash, keys), np.int64, len(keys))
+
+
 class Dictionary:
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
@@ -64,6 +68,11 @@ class Dictionary:
     def postings(self, keys: Sequence[str]) -> dict[int, np.ndarray]:
         """The postings of the keys that exist, by position in `keys`."""
         return {place: entry.postings for place, entry in self._look_up(keys).items()}
+
+    def known(self, keys: Iterable[str]) -> set[str]:
+        """Those that exist, without fetching them."""
+        keys = list(set(keys))
+        return set(compress(keys, self.kb.has_keys(_hashes(keys))))
 
     def scan(self, texts: Sequence[str]) -> list[SpanScan]:
         found = [list(WORD.finditer(text)) for text in texts]
@@ -97,7 +106,7 @@ class Dictionary:
         return summaries
 
     def _look_up(self, keys: Sequence[str]) -> dict[int, _Entry]:
-        hashes = np.fromiter(map(key_hash, keys), np.int64, len(keys))
+        hashes = _hashes(keys)
         distinct, which = np.unique(hashes, return_inverse=True)  # in order, a search stays cached
         places = np.flatnonzero(self.kb.has_keys(distinct)[which])
         entries = self._entries.get(hashes[places].tolist(), self._fetch)

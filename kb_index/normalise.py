@@ -1,15 +1,19 @@
 """Words, and the keys under which surfaces match.
 
 A key keeps only letters and digits, without case or accents, so "U.S." meets "us" and "face book"
-meets "Facebook". Indexes store keys: a change here needs a new index format.
+meets "Facebook". Traditional Chinese meets Simplified. Indexes store keys: a change here needs a
+new index format.
 """
 
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import regex
 import xxhash
 
+HAN = regex.compile(r"\p{Han}")
+FIRST_CJK = "\u2e80"  # a quick test, for whole arrays and keys
 WORD = regex.compile(
     r"\p{Han}"  # Chinese has no spaces: each character is a word
     r"|&(?:amp;)?"
@@ -27,7 +31,28 @@ _UNACCENTED = dict.fromkeys(range(0x300, 0x370)) | str.maketrans(
 def fold(word: str) -> str:
     if word.startswith("&"):
         return "and"
-    return unicodedata.normalize("NFKD", word).casefold().translate(_UNACCENTED)
+    plain = unicodedata.normalize("NFKD", word).casefold().translate(_UNACCENTED)
+    return simplified(plain) if len(plain) == 1 else plain
+
+
+@cache
+def simplified(character: str) -> str:
+    """One character at a time, so that a name reads the same whatever stands around it."""
+    if not HAN.match(character):
+        return character
+    return _converter().convert(character)[0]
+
+
+@cache
+def _converter() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("t2s")
+
+
+def is_chinese(text: str) -> bool:
+    """Whether Han characters outnumber its other words. One quoted name does not make it so."""
+    return not text.isascii() and 2 * len(HAN.findall(text)) > len(WORD.findall(text))
 
 
 def folded_words(surface: str) -> list[str]:

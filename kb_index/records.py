@@ -9,7 +9,7 @@ import numpy as np
 
 from .errors import UserError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_CANDIDATES = 64
 TYPICAL_VIEWS = 1000  # of every entity, in a KB that has no page views
 
@@ -65,9 +65,13 @@ class Match(IntFlag):
     TYPO = auto()
     COMPOSED = auto()  # "president" for "President of Malawi", in a text that names Malawi
     RESPACED = auto()  # the same letters, split into other words
+    WORDS = auto()  # the same stems, in any order
+    MENTION_ADDS = auto()  # "Sparta Greece" for "Sparta"
+    TITLE_ADDS = auto()  # "Senate chamber" for "US Senate chamber"; stored, under keys of stems
 
 
 WHOLE_NAME = Match.TITLE | Match.UNQUALIFIED | Match.ALIAS | Match.REDIRECT
+INDIRECT = Match.INFLECTED | Match.TYPO | Match.COMPOSED | Match.WORDS | Match.MENTION_ADDS
 
 # One entity under one key.
 POSTING = np.dtype(
@@ -117,7 +121,8 @@ class KBInfo:
                 return cls(**{k: v for k, v in fields.items() if k != "format_version"})
         except (KeyError, TypeError) as error:
             raise damaged(location, "its manifest is incomplete") from error
-        raise UserError(f"the KB at {location} has format {version}; upgrade m3link to read it")
+        fix = "rebuild it" if version == 1 else "upgrade m3link to read it"
+        raise UserError(f"the KB at {location} has format {version}; {fix}")
 
 
 def damaged(location: object, cause: str) -> UserError:

@@ -11,7 +11,8 @@ from .tokens import NO_TOKEN, Passages
 
 NIL = 0  # the first column of every table of options, and the first card
 MAX_MENTION_TOKENS = 32
-OVERLAP_FEATURES = 4
+OVERLAP_FEATURES = 6
+_COMMON_LOG_RANK = 7
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,16 @@ class MentionBatch:
         around = (self._among(cards, start, first) | self._among(cards, last, end)) & ~inside
         title_length = (cards[:, :title_size] != NO_TOKEN).sum(1).clip(min=1)
         own, near = inside[:, :title_size].sum(1), around[:, :title_size].sum(1)
+        # Vocabularies list their tokens from common to rare.
+        rarity = (np.log1p(cards.clip(0)) - _COMMON_LOG_RANK).clip(0) * ~inside
+        shared = (rarity * around).sum(1)
         columns = [
             own / title_length,
             near / (title_length - own).clip(min=1),
             np.log1p(near),
             np.log1p(around[:, title_size:].sum(1)),
+            np.sqrt(shared) / 2,
+            4 * shared / (rarity.sum(1) + 10),
         ]
         return np.column_stack(columns).astype(np.float32)
 

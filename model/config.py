@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 CONFIG_FILE = "m3link.json"
 WEIGHTS_FILE = "weights.safetensors"
 BACKBONE_FOLDER = "backbone"  # in an exported model, which needs no hub
+SENSES_FILE = "senses.json"  # optional: from `m3link senses train`
 PRETRAINED = Path(__file__).parent / "pretrained"
 DEFAULT_MODEL = "auto"
 DEFAULT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
@@ -97,7 +98,8 @@ def model_id(model: str | Path) -> str:
     """The model's name and a digest of its files, to stamp results with."""
     folder = model_folder(model)
     digest = hashlib.sha256(read_config(folder).to_json().encode())
-    digest.update((folder / WEIGHTS_FILE).read_bytes())
+    for path in filter(Path.is_file, (folder / WEIGHTS_FILE, folder / SENSES_FILE)):
+        digest.update(path.read_bytes())
     return f"{folder.resolve().name}@{digest.hexdigest()[:12]}"
 
 

@@ -72,7 +72,7 @@ class Engine:
         candidates = find_candidates(self._dictionary, surfaces)
         features = candidate_features(candidates, passages, text, spans, self._kb_size(requests))
         nil_prior, prior = model.network.prior(features, candidates.mention, len(text))
-        likely = _likely(candidates, prior.numpy(force=True), effort.prior_floor)
+        likely = _likely(candidates, nil_prior, prior, effort.prior_floor)
         candidates = candidates.where(likely)
 
         numbers, card = np.unique(candidates.postings["entity"], return_inverse=True)
@@ -150,7 +150,8 @@ def locate(
     return text, spans, surfaces
 
 
-def _likely(candidates: Candidates, logits: np.ndarray, floor: float) -> np.ndarray:
+def _likely(candidates: Candidates, nil: Tensor, logits: Tensor, floor: float) -> np.ndarray:
     """Which candidates hold at least `floor` of their mention's prior."""
-    weights = np.exp(logits.astype(float))
-    return weights >= floor * np.bincount(candidates.mention, weights)[candidates.mention]
+    nil_weights, weights = (np.exp(each.numpy(force=True).astype(float)) for each in (nil, logits))
+    totals = nil_weights + np.bincount(candidates.mention, weights, len(nil_weights))
+    return weights >= floor * totals[candidates.mention]

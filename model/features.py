@@ -7,12 +7,14 @@ import numpy as np
 
 from ..kb_index.candidates import Candidates
 from ..kb_index.dictionary import MAX_MENTION_WORDS
-from ..kb_index.records import WHOLE_NAME, Match, spacing_bit
+from ..kb_index.normalise import FIRST_CJK
+from ..kb_index.records import INDIRECT, WHOLE_NAME, Match, spacing_bit
+from .ragged import ranges
 from .tokens import Passages, Role
 
-CANDIDATE_FEATURES = 31
-SPAN_FEATURES = 51
-_MATCH_BITS = 13
+CANDIDATE_FEATURES = 34
+SPAN_FEATURES = 54
+_MATCH_BITS = 16
 _STORED_MATCH_BITS = 10
 
 
@@ -26,7 +28,7 @@ def candidate_features(
     postings, mention = candidates.postings, candidates.mention
     links, views = postings["links"], postings["views"] + 1
     whole_name = postings["match"] & WHOLE_NAME.value != 0
-    indirect = postings["match"] & (Match.TYPO | Match.COMPOSED | Match.INFLECTED).value != 0
+    indirect = postings["match"] & INDIRECT.value != 0
     own_name = whole_name & ~indirect
     first, last = passages.token_ranges(text, spans)
     role = np.append(passages.roles, Role.PLAIN)[np.where(first < last, first, -1)][mention]
@@ -77,6 +79,8 @@ def span_features(
         return running[ends] - running[starts]
 
     spacing = np.array([spacing_bit(n + 1) for n in range(MAX_MENTION_WORDS)])[extra_words]
+    inside_token = np.zeros(len(space), bool)
+    inside_token[ranges(text.offsets[:, 0] + 1, (np.diff(text.offsets)[:, 0] - 1).clip(0))] = True
     punctuation = ~space & ~alphanumeric
     sentence_end = np.isin(text.characters, list(".,:;?!|")) & np.roll(space, -1)
     columns = [
@@ -106,6 +110,10 @@ def span_features(
         punctuation[ends] & alphanumeric[ends + 1],
         np.isin(text.characters[ends], list("'’")),
         _smallness(kb_size),
+        # Chinese has no spaces: the tokeniser's cuts stand in for them.
+        text.characters[starts] >= FIRST_CJK,
+        inside_token[starts],
+        inside_token[ends],
     ]
     matches = [_bits(own[field], _STORED_MATCH_BITS) for field in ("match", "best_match")]
     sizes = extra_words[:, None] == np.arange(MAX_MENTION_WORDS)

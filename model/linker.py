@@ -8,10 +8,12 @@ import torch
 
 from ..kb_index.cache import BatchCache
 from ..kb_index.dictionary import Dictionary
+from ..kb_index.errors import UserError
+from ..kb_index.normalise import is_chinese
 from ..kb_index.store import open_kb
 from .annotations import Annotation, Explanation, checked_min_score
 from .answers import annotations, explanations
-from .config import DEFAULT_MODEL, model_for
+from .config import DEFAULT_MODEL, model_folder, model_for
 from .effort import DEFAULT_EFFORT, Effort, effort_named
 from .engine import Decisions, Engine
 from .memory import release_freed_memory
@@ -25,6 +27,7 @@ from .requests import (
     make_requests,
     scan_requests,
 )
+from .senses.resolver import SenseResolver
 from .storage import Model, load_model
 
 CACHED_CHARACTERS = 2_000_000
@@ -68,8 +71,12 @@ class Linker:
         effort = effort_named(effort) if isinstance(effort, str) else effort
         self.device = choose_device(device)
         self._min_score = checked_min_score(min_score)
+        folder = None
         if not isinstance(model, Model):
-            model = load_model(model_for(model, self.dictionary.kb.info), backbone)
+            folder = model_folder(model_for(model, self.dictionary.kb.info))
+            model = load_model(folder, backbone)
+        self._senses = SenseResolver(self.dictionary, concepts, folder)
+        self._reads_chinese = model.config.reads_chinese
         prepare_to_link(model.network, self.device, int8)
         self._engine = Engine(model, self.dictionary, effort, concepts)
         self._batch_characters = BATCH_CHARACTERS
@@ -77,7 +84,7 @@ class Linker:
         if coref or coref_model:
             from .coref import Resolver
 
-            self._coreference = Resolver(self.dictionary, coref_model)
+            self._coreference = Resolver(self.dictionary, coref_model, self._min_score)
         self._answers: BatchCache[Request, tuple[int, list[Annotation]]] = BatchCache(
             CACHED_CHARACTERS, size_of=lambda entry: entry[0]
         )
@@ -97,6 +104,11 @@ class Linker:
             [e._replace(annotation=e.annotation.at_least(self._min_score)) for e in each]
             for each in explained
         ]
+
+    def check(self, text: str) -> None:
+        """Refuses a text that this model would link poorly, without doing any linking."""
+        if not self._reads_chinese and is_chinese(text):
+            raise UserError("this model does not read Chinese; use --model multilingual")
 
     def answer(
         self, requests: Sequence[Request], scans: Scans | None = None
@@ -121,12 +133,14 @@ class Linker:
         self,
         requests: Sequence[Request],
         scans: Scans | None,
-        report: Callable[[Sequence[Request], Decisions | None], list[T]],
+        report: Callable[[Sequence[Request], Decisions | None, SenseResolver], list[T]],
     ) -> Iterator[T]:
+        for request in requests:
+            self.check(request.text)
         for batch in in_batches(requests):
             batch_scans = scan_requests(self.dictionary, batch) if scans is None else scans
             for part, decisions in self._decide(batch, batch_scans):
-                yield from report(part, decisions)
+                yield from report(part, decisions, self._senses)
             if len(batch) < len(requests):  # a small call is not worth the pause
                 release_freed_memory()
 

@@ -8,21 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..kb_index.normalise import is_chinese
 from .tokens import EntityText
 
 SMALL_KB = 30_000  # a larger one has the real namesakes
 HANDICAP = 1.5  # in logits: the KB's own entity has the benefit of the doubt
 OWN_KINDS = 2
-KINDS = (
-    "American politician",
-    "city",
-    "company",
-    "film",
-    "song",
-    "rock band",
-    "species of animal",
-    "species of plant",
-)
+KINDS = {  # in English, and in Chinese
+    "American politician": "中国政治人物",
+    "city": "一座城市",
+    "company": "一家公司",
+    "film": "一部电影",
+    "song": "一首歌曲",
+    "rock band": "一支摇滚乐队",
+    "species of animal": "一种动物",
+    "species of plant": "一种植物",
+}
 
 
 class Rivals(NamedTuple):
@@ -37,7 +38,11 @@ def imagine_rivals(
     """`mention` and `described` are those of each candidate."""
     lone = np.bincount(mention)[mention] == 1
     challenged = np.flatnonzero(lone & described & (kb_size <= SMALL_KB))
-    texts: list[EntityText] = [(surfaces[m], kind) for m in mention[challenged] for kind in KINDS]
+    texts: list[EntityText] = [
+        (surfaces[m], kind)
+        for m in mention[challenged]
+        for kind in (KINDS.values() if is_chinese(surfaces[m]) else KINDS)
+    ]
     places = np.tile(np.arange(len(KINDS)), len(challenged))
     return Rivals(challenged.repeat(len(KINDS)), places, texts)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from ..kb_index.errors import UserError
+from ..kb_index.normalise import HAN, simplified
 from .config import ModelConfig
 
 NO_TOKEN = -1
@@ -68,7 +70,7 @@ class Tokens:
 
     def passages(self, texts: Sequence[str]) -> Passages:
         texts = [text.encode(errors="replace").decode() for text in texts]  # lone surrogates
-        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
+        encodings = self._tokenizer.encode_batch(list(map(_plain, texts)), add_special_tokens=False)
         counts = np.array([len(encoding) for encoding in encodings])
         text_starts = np.cumsum([1, *(len(text) + 1 for text in texts)])[:-1]
         characters = np.frombuffer(f" {' '.join(texts)}  ".encode("utf-32-le"), "<U1")
@@ -89,20 +91,44 @@ class Tokens:
         roles[shouted | titled & (roles == Role.CAPITALISED)] = Role.PLAIN
         return Passages(characters, text_starts, np.cumsum([0, *counts]), ids, roles, offsets)
 
+    def knows_chinese(self) -> bool:
+        """An English vocabulary has only the few hundred commonest characters."""
+        return self._unknown_id not in self._tokenizer.encode("苹果发布篮球赛").ids
+
     def cards(self, entities: Sequence[EntityText]) -> np.ndarray:
         """A row for each entity: its title's tokens and its description's, each padded."""
         title_size, description_size = self.config.title_tokens, self.config.description_tokens
         descriptions = [description or "" for _, description in entities]
         if self.config.layout == "packed":
-            descriptions = [_RESTATED_TITLE.sub("", text) for text in descriptions]
+            descriptions = [
+                _without_title(text, title)
+                for text, (title, _) in zip(descriptions, entities, strict=True)
+            ]
         titles = self._padded([title for title, _ in entities], title_size)
         return np.hstack([titles, self._padded(descriptions, description_size)])
 
     def _padded(self, texts: list[str], size: int) -> np.ndarray:
-        clipped = [text[: 8 * size] for text in texts]
+        clipped = [_plain(text[: 8 * size]) for text in texts]
         encodings = self._tokenizer.encode_batch_fast(clipped, add_special_tokens=False)
         padding = [NO_TOKEN] * size
         return np.array([(each.ids + padding)[:size] for each in encodings], np.int32)
+
+
+def _plain(text: str) -> str:
+    """Lower case and Simplified Chinese, at the same offsets. Case reaches the model as roles."""
+    return text.lower() if text.isascii() else "".join(map(_plain_character, text))
+
+
+@cache
+def _plain_character(character: str) -> str:
+    return simplified(character.lower()[0])
+
+
+def _without_title(description: str, title: str) -> str:
+    name = title.partition(" (")[0]
+    if not name.isascii() and HAN.search(name):
+        return description.removeprefix("《").removeprefix(name).lstrip("》，是为為 ")
+    return _RESTATED_TITLE.sub("", description)
 
 
 def is_title_case(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..model.config import DEFAULT_MODEL, model_for
 from ..model.effort import DEFAULT_EFFORT, EFFORTS
-from .kb_cli import Add
+from .kb_cli import Add, kb_options
 
 if TYPE_CHECKING:
     from ..model.linker import Linker
@@ -32,6 +32,10 @@ def at_least(lowest: int, kind: type) -> Callable[[str], Any]:
         return value
 
     return number
+
+
+def optional_kb_options(add: Add) -> None:
+    kb_options(lambda *names, **options: add(*names, **options | {"required": False}))
 
 
 def device_option(add: Add) -> None:

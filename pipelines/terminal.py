@@ -15,7 +15,11 @@ def links_table(annotations: Sequence[Annotation]) -> str:
         [f"{a.start}-{a.end}", a.surface, a.entity_id or "NIL", a.title or "", f"{a.score:.2f}"]
         for a in annotations
     ]
-    return plain_table(rows, ["Span", "Mention", "Entity", "Title", "Score"])
+    headers = ["Span", "Mention", "Entity", "Title", "Score"]
+    if any(a.sense_id for a in annotations):
+        rows = [[*row, a.sense_id or ""] for row, a in zip(rows, annotations, strict=True)]
+        headers.append("Sense")
+    return plain_table(rows, headers)
 
 
 def explanation_table(explanations: Sequence[Explanation]) -> str:

@@ -12,8 +12,8 @@ from ..kb_index.errors import UserError
 from ..model.config import DEFAULT_BACKBONE, LAYOUTS, model_folder, read_config
 from ..model.training.settings import PRESETS, Preset, TrainingSettings
 from ..model.variants import VARIANTS
-from .kb_cli import kb_options
-from .options import at_least, command, device_option
+from . import coref_command
+from .options import at_least, command, device_option, optional_kb_options
 
 _SHAPE = (
     "backbone",
@@ -28,7 +28,7 @@ _SHAPE = (
 
 def add_train_command(top: Any) -> None:
     add = command(top, "train", train, "train a model; run again to resume")
-    kb_options(add)
+    optional_kb_options(add)
     device_option(add)
     sets: dict[str, Any] = {
         "nargs": "+",
@@ -40,7 +40,7 @@ def add_train_command(top: Any) -> None:
     add("--train", **sets, help="labelled sets in which some mentions are marked")
     add("--train-complete", **sets, help="labelled sets in which every name is marked")
     add("--train-balanced", **sets, help="labelled sets that use each sense equally often")
-    add("--dev", **sets, required=True, help="labelled sets to calibrate on")
+    add("--dev", **sets, help="labelled sets to calibrate on")
     add("--output", type=Path, required=True, metavar="MODEL", help="the model folder")
     add("--from", dest="start", metavar="NAME|DIR", help="a trained model to start from")
     add(
@@ -78,6 +78,10 @@ def _recipe(arguments: Namespace) -> Preset:
 
 
 def train(arguments: Namespace) -> None:
+    if any(map(coref_command.is_coref_set, arguments.train + arguments.dev)):
+        return coref_command.train(arguments)
+    if missing := [name for name in ("kb", "dev") if not getattr(arguments, name)]:
+        raise UserError(f"--{missing[0]} is required (see `m3link train --help`)")
     started = time.monotonic()
     from ..kb_index.dictionary import Dictionary
     from ..kb_index.store import open_kb

@@ -9,12 +9,14 @@ from m3link.kb_index.candidates import find_candidates
 from m3link.kb_index.dictionary import Dictionary
 from m3link.kb_index.normalise import folded_words
 from m3link.kb_index.records import Match
+from m3link.kb_index.stems import stems
 from m3link.kb_index.store import open_kb
 
 TITLES = [
     *("São Paulo", "Paris, Texas", "Mercury (planet)", "Serena Williams", "Inter Miami CF"),
     *("African Union", "Facebook", "The Beatles", "C++", "C", "AT&T", "Malawi", "!!!", "姚明"),
-    "President of Malawi",
+    *("President of Malawi", "Prime Minister of Cambodia", "Stamford, Connecticut", "Lockdowns"),
+    *("Old Senate chamber", "臺北市", "科比·布莱恩特"),
 ]
 
 
@@ -50,6 +52,15 @@ def candidates(dictionary, *surfaces):
         ("AT&amp;T", "AT&T", Match.TITLE),
         ("!!!", "!!!", Match.TITLE),
         ("姚明", "姚明", Match.TITLE),
+        ("台北市", "臺北市", Match.TITLE),
+        ("台北", "臺北市", Match.FIRST_WORDS),
+        ("科比", "科比·布莱恩特", Match.FIRST_WORDS),
+        ("ＦＡＣＥＢＯＯＫ", "Facebook", Match.TITLE),
+        ("lockdown", "Lockdowns", Match.INFLECTED),
+        ("Cambodian prime minister", "Prime Minister of Cambodia", Match.WORDS),
+        ("stamford ct", "Stamford, Connecticut", Match.WORDS),
+        ("old chamber", "Old Senate chamber", Match.TITLE_ADDS),
+        ("Facebook website", "Facebook", Match.MENTION_ADDS),
     ],
 )
 def test_a_surface_reaches_its_entity(dictionary, surface, title, match):
@@ -61,6 +72,23 @@ def test_a_surface_reaches_its_entity(dictionary, surface, title, match):
 def test_a_neighbour_makes_a_general_word_specific(dictionary):
     assert Match.COMPOSED in candidates(dictionary, "president", "Malawi")["President of Malawi"]
     assert Match.COMPOSED not in candidates(dictionary, "president")["President of Malawi"]
+
+
+def test_a_demonym_brings_in_the_reference_of_its_country(dictionary):
+    found = candidates(dictionary, "prime minister", "Cambodian")
+    assert Match.COMPOSED in found["Prime Minister of Cambodia"]
+
+
+def test_wider_keys_are_not_tried_where_the_name_is_convincing(make_kb):
+    entities = "id,title\nturkey,Turkey\nturks,Turks\n"
+    for links, expected in ((500, ["turkey"]), (1, ["turkey", "turks"])):
+        kb = make_kb(entities, f"alias,entity_id,link_count\nTurkey,turkey,{links}\n", str(links))
+        assert list(candidates(Dictionary(open_kb(kb)), "Turkey")) == expected
+
+
+@given(st.permutations(["prime", "ministers", "Cambodia"]))
+def test_word_search_ignores_order_and_endings(words):
+    assert stems(folded_words(" of ".join(words))) == stems(["cambodian", "prime", "minister"])
 
 
 def test_an_unknown_surface_has_no_candidates(dictionary):

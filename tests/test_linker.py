@@ -4,6 +4,7 @@ import random
 import re
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pytest
 import torch
@@ -204,3 +205,32 @@ def test_any_span_of_any_text_gets_an_answer(linker, text, data):
 def test_bad_input_is_refused(linker, texts, spans, message):
     with pytest.raises(UserError, match=message):
         linker.link(texts, spans)
+
+
+def test_a_batch_that_the_gpu_cannot_hold_is_halved(example_kb, linker, example_texts, monkeypatch):
+    small = Linker(example_kb, device="cpu")
+    decide, sizes = small._engine.decide, []
+
+    def cramped(requests, scans):
+        sizes.append(len(requests))
+        if len(requests) > room:
+            raise torch.OutOfMemoryError
+        return decide(requests, scans)
+
+    monkeypatch.setattr(small._engine, "decide", cramped)
+    room = 20
+    ids = [[[a.entity_id for a in t] for t in each.link(example_texts)] for each in (small, linker)]
+    assert ids[0] == ids[1]
+    assert sum(size > room for size in sizes) <= 3  # later batches start small
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        small.link(["Oslo again", "Lisbon again"])
+
+
+def test_links_under_the_minimum_score_become_nil(example_kb, linker, example_texts):
+    strict = Linker(example_kb, device="cpu", min_score=0.8).link(example_texts)
+    pairs = list(zip(chain(*linker.link(example_texts)), chain(*strict), strict=True))
+    assert all(new.entity_id == (old.entity_id if old.score >= 0.8 else None) for old, new in pairs)
+    assert any(old.entity_id != new.entity_id for old, new in pairs)
+    with pytest.raises(UserError, match="between 0 and 1"):
+        Linker(example_kb, min_score=80)

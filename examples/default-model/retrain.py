@@ -4,6 +4,7 @@ DATA holds the sets that docs/model-card.md lists. The two label files here hold
 and entities; this joins them to the corpus's texts.
 """
 
+import math
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,13 +20,21 @@ OPTION_OF_SET = {
     "headlines": "--train-complete",
     "queries": "--train-complete",
     "namesakes": "--train-balanced",
+    "headlines-zh": "--train-complete",
+    "namesakes-zh": "--train-complete",
 }
 TRAIN = ["wikipedia", "news", "claims"]
 DEV = ["news", "wikipedia", "headlines", "web-queries", "questions", "queries"]
 FIRST_STAGE = ["--local-epochs=2.2", "--global-epochs=1.4", "--batch-size=512"]
 SECOND_STAGE = ["--local-epochs=0", "--global-epochs=2", "--batch-size=64", "--learning-rate=6e-5"]
+SECOND_STAGE += ["--head-learning-rate=3e-4"]
 # The second stage is mostly namesakes, with enough of each other set to keep what it taught.
 REPLAYED_TEXTS = {"wikipedia": 2500, "news": 500, "headlines": 1500, "queries": 2000}
+# The last stage trains only the prior, the shortlist and the tagger, over the frozen encoder.
+LAST_STAGE = ["--shortlist-epochs=1", "--global-epochs=0", "--batch-size=128"]
+LAST_STAGE += ["--learning-rate=0", "--head-learning-rate=5e-4"]
+LAST_TEXTS = {"wikipedia": 40_000, "news": 15_000, "headlines": 8000, "queries": 10_000}
+LAST_TEXTS |= {"namesakes": 8000}
 
 
 def model_labelled(data: Path, name: str) -> pd.DataFrame:
@@ -50,25 +59,38 @@ def namesakes() -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def train(sets: dict[str, pd.DataFrame], scratch: Path, options: list[str]) -> None:
-    for name, texts in sets.items():
-        texts.to_parquet(file := scratch / f"{name}.parquet", index=False)
-        options = [*options, f"{OPTION_OF_SET.get(name, '--train')}={file}"]
-    if failure := main(["train", *options]):
-        sys.exit(failure)
+def english_sets(data: Path) -> dict[str, pd.DataFrame]:
+    sets = {name: pd.read_parquet(data / "en" / "train" / f"{name}.parquet") for name in TRAIN}
+    return sets | {name: model_labelled(data, name) for name in ("headlines", "queries")}
+
+
+def train(
+    sets: dict[str, pd.DataFrame], sizes: dict[str, int], output: Path, options: list[str]
+) -> None:
+    """On so many texts of each set, repeated if it has fewer. A finished model is left alone."""
+    if (output / CONFIG_FILE).exists() and not (output / CHECKPOINT_FILE).exists():
+        return
+    with TemporaryDirectory() as scratch:
+        for name, size in sizes.items():
+            repeated = pd.concat([sets[name]] * math.ceil(size / len(sets[name])))
+            repeated.sample(size, random_state=0).to_parquet(
+                file := f"{scratch}/{name}.parquet", index=False
+            )
+            options = [*options, f"{OPTION_OF_SET.get(name, '--train')}={file}"]
+        if failure := main(["train", f"--output={output}", *options]):
+            sys.exit(failure)
 
 
 def retrain(data: Path, kb: str, output: str, options: list[str]) -> None:
-    sets = {name: pd.read_parquet(data / "en" / "train" / f"{name}.parquet") for name in TRAIN}
-    sets |= {name: model_labelled(data, name) for name in ("headlines", "queries")}
-    replayed = {name: sets[name].sample(n, random_state=0) for name, n in REPLAYED_TEXTS.items()}
+    sets = english_sets(data)
+    whole = {name: len(texts) for name, texts in sets.items()}
+    sets["namesakes"] = namesakes()
     options = [f"--kb={kb}", *(f"--dev={data}/en/dev/{name}.parquet" for name in DEV), *options]
-    first = Path(f"{output}-first-stage")
-    with TemporaryDirectory() as scratch:
-        if not (first / CONFIG_FILE).exists() or (first / CHECKPOINT_FILE).exists():
-            train(sets, Path(scratch), [f"--output={first}", *FIRST_STAGE, *options])
-        second = [f"--from={first}", f"--output={output}", *SECOND_STAGE, *options]
-        train(replayed | {"namesakes": namesakes()}, Path(scratch), second)
+    first, second = (Path(f"{output}-{stage}-stage") for stage in ("first", "second"))
+    train(sets, whole, first, FIRST_STAGE + options)
+    sizes = REPLAYED_TEXTS | {"namesakes": len(sets["namesakes"])}
+    train(sets, sizes, second, [f"--from={first}", *SECOND_STAGE, *options])
+    train(sets, LAST_TEXTS, Path(output), [f"--from={second}", *LAST_STAGE, *options])
 
 
 if __name__ == "__main__":

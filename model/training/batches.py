@@ -11,6 +11,7 @@ from torch.utils.data import Dataset
 from ...kb_index.cache import BatchCache
 from ...kb_index.candidates import find_candidates
 from ...kb_index.dictionary import Dictionary
+from ...kb_index.records import Match
 from ..batch import NIL, MentionBatch
 from ..engine import locate
 from ..features import candidate_features
@@ -38,6 +39,7 @@ class TrainingBatch:
     mentions: MentionBatch
     gold_column: np.ndarray  # NIL also when the entity is no candidate; UNKNOWN if the KB lacks it
     linkable: np.ndarray
+    unlabelled: np.ndarray  # which candidates are specific references of a general gold entity
     spans: Spans
     span_targets: np.ndarray
     span_weights: np.ndarray
@@ -101,6 +103,11 @@ class TrainingBatches(Dataset[TrainingBatch]):
         is_gold = is_gold[kept]
         gold_column = np.array([UNKNOWN if g in self.unknown_ids else NIL for g in gold], int)
         gold_column[candidates.mention[is_gold]] = candidates.place[is_gold] + 1
+        match = candidates.postings["match"]
+        general = candidates.mention[
+            is_gold & (match & Match.COMMON_NOUN.value != 0) & (match & Match.COMPOSED.value == 0)
+        ]
+        unlabelled = np.isin(candidates.mention, general) & (match & Match.COMPOSED.value != 0)
 
         card_of = {each: card for card, each in enumerate(dict.fromkeys([NIL_TEXT, *entity_texts]))}
         mentions = MentionBatch(
@@ -117,7 +124,7 @@ class TrainingBatches(Dataset[TrainingBatch]):
         )
         _ = mentions.overlap  # cached here, in the loader's process
         targets, weights = map(np.concatenate, zip(*labels, strict=True))
-        return TrainingBatch(mentions, gold_column, linkable, spans, targets, weights)
+        return TrainingBatch(mentions, gold_column, linkable, unlabelled, spans, targets, weights)
 
     def _draw(self, step: int) -> list[tuple[Labelled, TrainingSet]]:
         """Each set gives its share of the batch, from a new shuffle for each pass over it."""

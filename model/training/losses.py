@@ -1,5 +1,7 @@
 """What is learned from one batch."""
 
+import math
+
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -16,6 +18,7 @@ from .batches import UNKNOWN, TrainingBatch
 
 ANSWER_WEIGHT, NIL_WEIGHT = 0.75, 0.25  # α₁ and α₂
 CONTRAST_WEIGHT = 0.1
+UNLABELLED_WEIGHT = 0.5
 MAX_TURNS = 4  # each is a pass through the encoder
 
 
@@ -72,6 +75,9 @@ def batch_losses(
         return losses
 
     nil, candidates = network.prior(mentions.features, mentions.mention, len(gold))
+    # Editors link to the general article even where a specific one is meant, so such a link counts
+    # against the specific one only in part: the biased SVM's lower penalty, inside a softmax.
+    candidates = candidates + math.log(UNLABELLED_WEIGHT) * beside(candidates, batch.unlabelled)
     prior = option_table(nil, candidates, mentions)
     parts, entities = mentions.config.parts, network.entity_vectors(mentions.cards)
     cascade = Cascade(network, mentions, hidden, entities, prior)

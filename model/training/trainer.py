@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader
 
 from ...kb_index.dictionary import Dictionary
 from ...kb_index.errors import UserError
+from ...kb_index.normalise import is_chinese
 from ...kb_index.progress import progress_bar
 from ..config import CONFIG_FILE, STAGES, ModelConfig, model_folder, model_id, read_config
 from ..labelled import Labelled
@@ -36,6 +37,7 @@ from .settings import TrainingSettings
 
 CHECKPOINT_FILE = "_checkpoint.pt"
 CHECKPOINT_SECONDS = 120
+CHINESE_SHARE = 0.02  # of the texts, from which a model counts as trained on Chinese
 PRIOR_LEARNING_RATE = 1.5e-3  # of a new one: its few weights have far to go
 
 
@@ -65,9 +67,15 @@ def train(
         raise UserError("there is nothing to train on; give --train or --train-complete")
     torch.manual_seed(settings.seed)
     folder = model_folder(start) if start else None
-    uncalibrated = replace(config, calibration=ModelConfig().calibration)
+    texts = [example.text for each in sets for example in each.examples]
+    chinese = sum(map(is_chinese, texts)) >= CHINESE_SHARE * len(texts)
+    uncalibrated = replace(
+        config, calibration=ModelConfig().calibration, reads_chinese=config.reads_chinese or chinese
+    )
     backbone = own_backbone(folder) if folder else None
     model = untrained_model(uncalibrated, backbone)
+    if chinese and not model.tokens.knows_chinese():
+        raise UserError(f"{config.backbone} does not read Chinese; train --from multilingual")
     output.mkdir(parents=True, exist_ok=True)
     public = {key: weight.clone() for key, weight in trainable_weights(model.network).items()}
     if folder:
