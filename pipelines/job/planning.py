@@ -3,9 +3,10 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import count
+from functools import cache
+from itertools import chain, count
 
 import pyarrow as pa
 
@@ -52,9 +53,10 @@ class Planner:
         manifest.revisions[revision] = self.settings.kb_info.to_json()
         known, others = self._recognise(inputs)
         others = self._still_wanted(others, inputs, removed)
-        sources = self._split(inputs.files, known, others)
+        sources = self._sources(inputs.files, known, others)
         manifest.sources = sorted(sources + others, key=lambda source: source.number)
 
+        # Of the files that are not listed, only the units' names are needed.
         done = [unit for source in others for unit in source.units(self.folder)]
         to_do, fresh = defaultdict(list), []
         for file, source in zip(inputs.files, sources, strict=True):
@@ -109,57 +111,46 @@ class Planner:
             )
         return [source for source in others if removed == "keep" or source.url not in gone]
 
-    def _split(
+    def _sources(
         self, files: list[InputFile], known: dict[str, Source], others: list[Source]
     ) -> list[Source]:
         """A source for each file: the manifest's if it can be carried on, or else a new one."""
         numbers = count(1 + max((s.number for s in (*known.values(), *others)), default=0))
+        can_open = cache(self._can_open)
         sources: dict[InputFile, Source] = {}
-        new: list[tuple[InputFile, int]] = []
-        revisions: dict[str, bool] = {self.settings.kb_info.revision: True}
+        to_split: dict[InputFile, int] = {}
         for file in files:
-            source = known.get(str(file.location))
-            if source and self._can_carry_on(source, file, revisions):
-                sources[file] = source
-            else:
-                new.append((file, source.number if source else next(numbers)))
-
-        total = sum(file.version.size for file, _ in new)
-        with progress_bar(
-            None, "Splitting", self.progress, total=total, unit="B", unit_scale=True
-        ) as bar:
-
-            def split(numbered: tuple[InputFile, int]) -> tuple[InputFile, Source]:
-                source = self._new_source(*numbered)
-                bar.update(source.version.size)
-                return numbered[0], source
-
-            sources.update(
-                in_parallel(split, [n for n in new if n[0].version.size < _SMALL_FILE_BYTES])
-            )
-            sources.update(map(split, [n for n in new if n[0] not in sources]))
-        for file, _ in new:  # the same split as before, so its parts stand
-            old, source = known.get(str(file.location)), sources[file]
-            if (
-                old
-                and (old.key, old.sizes) == (source.key, source.sizes)
-                and revisions.get(old.kb_revision)
-            ):
+            if (old := known.get(str(file.location))) is None:
+                to_split[file] = next(numbers)
+                continue
+            missing = [unit for unit in old.units(file.location) if not self._is_done(old, unit)]
+            half_done = 0 < len(missing) < len(old.sizes)  # it must end on the revision it began on
+            unchanged = (old.version, old.partition) == (file.version, file.partition)
+            if unchanged and (not half_done or can_open(old.kb_revision)):
                 sources[file] = old
+                if not old.staged or all(unit.staged_file in self.present for unit in missing):
+                    continue
+            to_split[file] = old.number
+        for file, new in self._split(to_split):
+            old = sources.get(file)
+            # If it was split only to stage its units again, the parts that it has still stand.
+            sources[file] = old if old and (old.key, old.sizes) == (new.key, new.sizes) else new
         return [sources[file] for file in files]
 
-    def _can_carry_on(self, source: Source, file: InputFile, revisions: dict[str, bool]) -> bool:
-        if (source.version, source.partition) != (file.version, file.partition):
-            return False
-        missing = [unit for unit in source.units(file.location) if not self._is_done(source, unit)]
-        if 0 < len(missing) < len(source.sizes):  # a file ends on the revision that it began on
-            if source.kb_revision not in revisions:
-                revisions[source.kb_revision] = self._can_open(source.kb_revision)
-            if not revisions[source.kb_revision]:
-                return False
-        return not source.staged or all(unit.staged_file in self.present for unit in missing)
+    def _split(self, numbers: dict[InputFile, int]) -> Iterator[tuple[InputFile, Source]]:
+        def split(file: InputFile) -> tuple[InputFile, Source]:
+            return file, self._new_source(file, numbers[file])
+
+        small = [file for file in numbers if file.version.size < _SMALL_FILE_BYTES]
+        large = [file for file in numbers if file.version.size >= _SMALL_FILE_BYTES]
+        sources = chain(in_parallel(split, small), map(split, large))
+        yield from progress_bar(
+            sources, "Splitting", self.progress, total=len(numbers), unit=" files"
+        )
 
     def _can_open(self, revision: str) -> bool:
+        if revision == self.settings.kb_info.revision:
+            return True
         try:
             kb = self.settings.kb
             open_kb(kb, KBInfo.from_json(self.manifest.revisions[revision], kb))
