@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from apache_beam.metrics.metric import Metrics
 
+from ..kb_index.errors import UserError
 from ..model.annotations import Annotation
 from ..model.requests import Request
 from .chunks import Chunk, fault, timed
 from .isolation import isolating
 from .tally import counts_of
 from .worker import WorkerFn
+
+if TYPE_CHECKING:
+    from ..model.linker import Linker
 
 COUNTERS = "m3link"
 
@@ -26,7 +31,9 @@ class Disambiguate(WorkerFn):
             return linker.answer(requests, scans if scanned else None)
 
         with timed(seconds, "disambiguate"):
-            found, reasons = isolating(answer, chunk.requests)
+            reasons = _refusals(linker, chunk.requests)
+            found, failures = isolating(answer, [r for r in chunk.requests if r not in reasons])
+        reasons |= failures
         for row, request in enumerate(chunk.requests if reasons else ()):
             if request in reasons:
                 rejected[row] = fault(reasons[request], request.text)
@@ -35,3 +42,14 @@ class Disambiguate(WorkerFn):
         for name, count in counts_of(chunk).items():
             Metrics.counter(COUNTERS, name).inc(count)
         yield chunk
+
+
+def _refusals(linker: "Linker", requests: Sequence[Request]) -> dict[Request, str]:
+    """Known without linking, so the other texts keep their full batches."""
+    reasons = {}
+    for request in requests:
+        try:
+            linker.check(request.text)
+        except UserError as error:
+            reasons[request] = str(error)
+    return reasons

@@ -99,6 +99,14 @@ def test_a_row_that_the_linker_refuses_spoils_no_other(
     assert [row["row"] for row in rejected] == [2, 4] and "can't read" in rejected[0]["reason"]
 
 
+def test_refused_texts_cost_no_linking(failure, job, put, tmp_path, monkeypatch):
+    calls, real = [], Linker.answer
+    monkeypatch.setattr(Linker, "answer", lambda *given: calls.append(given) or real(*given))
+    put("in.txt", "\n".join([TEXTS[0], "姚明回到上海", TEXTS[1], "苹果发布新品"]))
+    assert "for 2: this model does not read Chinese" in failure(*job("in.txt"))
+    assert ids_in(tmp_path / "out") == IDS[:2] and len(calls) == 1
+
+
 def test_a_linker_that_fails_on_any_text_rejects_no_row(refusal, job, put, tmp_path, failing_on):
     failing_on("", UserError("the weights are damaged"))
     put("in.csv", csv_of("a"))
