@@ -228,7 +228,7 @@ def _is_reference(
     # People, firms and works take no article, unlike "The President of Malawi is…".
     bare = description.startswith(entity.title.partition(" ")[0]) and _COPULA.search(description)
     if bare and not said and not reading.word.islower():
-        return reading.form is Form.OF and word.common and linked
+        return reading.form is Form.OF and word.common and (linked or bare[0] == " is the ")
     if reading.owner.endswith(")"):  # "Flag of Georgia (country)", but not "King of Spain (song)"
         return owner.name
     if reading.form is Form.OF:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...kb_index.readings import name_key
 from ...kb_index.records import Entity
 from ..annotations import Annotation
 from .names import Known
@@ -31,10 +30,7 @@ class Question(NamedTuple):
 
     @property
     def general(self) -> bool:
-        """Whether the cascade chose the sense itself, or its twin in another case."""
-        if not (link := self.place.link):
-            return False
-        return link.number == self.use.word.sense or name_key(link.entity.title) == self.use.key
+        return bool(self.place.link and self.use.means_sense(self.place.link))
 
     @property
     def sibling(self) -> bool:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import LinearSVC
@@ -29,8 +28,11 @@ class Linear(NamedTuple):
         return features @ self.weights + self.bias
 
 
-def linear_svm(penalty: float = 1.0) -> LinearSVC:
-    return LinearSVC(C=penalty, random_state=0)
+def linear_svm(
+    features: Matrix, classes: np.ndarray, weights: np.ndarray | None = None
+) -> LinearSVC:
+    with warnings.catch_warnings(action="ignore"):  # of slow convergence, and of rare classes
+        return LinearSVC(dual="auto", random_state=0).fit(features, classes, weights)
 
 
 def naive_svm(features: Matrix, labelled: np.ndarray) -> Linear:
@@ -67,10 +69,12 @@ def weighted_samples(
     scores = _held_out(features, labelled, naive_svm)
     scaling = _platt(scores, labelled)
     share = positive_shares(expit(scaling.scores(scores[:, None])), labelled)
+    weights = np.ones(len(labelled))
+    weights[~labelled] = share
     return (
         sparse.vstack([features, features[~labelled]], format="csr"),
         np.arange(len(labelled) + len(share)) < len(labelled),
-        np.append(_filled(labelled, share), 1 - share),
+        np.append(weights, 1 - share),
     )
 
 
@@ -90,15 +94,8 @@ def calibrated(svm: Linear, features: Matrix, labelled: np.ndarray) -> Linear:
 METHODS = {"naive": naive_svm, "biased": biased_svm, "weighted": weighted_svm}
 
 
-def _filled(labelled: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    weights = np.ones(len(labelled))
-    weights[~labelled] = shares
-    return weights
-
-
 def _fit(features: Matrix, positive: np.ndarray, weights: np.ndarray | None = None) -> Linear:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        svm = linear_svm().fit(features, positive, weights)
+    svm = linear_svm(features, positive, weights)
     return Linear(svm.coef_[0], float(np.ravel(svm.intercept_)[0]))
 
 

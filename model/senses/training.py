@@ -1,7 +1,7 @@
 """Learns the linker's word-independent levels 2 and 3 from a labelled set's links."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,91 +10,67 @@ from sklearn.linear_model import LogisticRegression
 
 from ...kb_index.dictionary import Dictionary
 from ...kb_index.errors import UserError
-from ...kb_index.readings import name_key
 from ...kb_index.revision import Revision
-from ...kb_index.tables import batched
 from ..labelled import Labelled
-from .names import Known, Names
-from .owners import find_owners
+from .links import Kind, Link, links_on_general_words
+from .names import Names
 from .references import ReferenceFinder
 from .svms import FEWEST_EXAMPLES, METHODS, Linear, Matrix, calibrated
-from .uses import Features, Spot, Use, context_features, link_features, neighbours
+from .uses import Features, context_features, link_features
 from .weights import BIAS, SenseWeights
 
-BATCH_TEXTS = 1000
 SHARED_BY_WORDS = 0.02  # a feature seen with a smaller share of the words would learn those words
 
 
-class Link(NamedTuple):
-    use: Use
-    target: Known
-    specific: bool  # else it goes to the general sense, and so is unlabeled
+class Trained(NamedTuple):
+    weights: SenseWeights
+    specific_links: int
+    general_links: int
 
 
-def gold_spots(kb: Revision, names: Names, examples: Sequence[Labelled]) -> list[list[Spot]]:
-    numbers = kb.numbers([m.entity_id for e in examples for m in e.mentions if m.entity_id])
-    known = dict(zip(numbers, names.describe(list(numbers.values())), strict=True))
-    return [[Spot(*m[:2], known.get(m.entity_id or "")) for m in e.mentions] for e in examples]
-
-
-def train_weights(kb: Revision, examples: Iterable[Labelled], method: str) -> SenseWeights:
+def train_weights(kb: Revision, examples: Sequence[Labelled], method: str) -> Trained:
+    """A part for which there are too few links keeps the shipped weights."""
     names = Names(Dictionary(kb))
     finder = ReferenceFinder(names)
     alone, counted, options = _Examples(), _Examples(), _Examples()
-    for batch in batched(examples, BATCH_TEXTS):
-        links = list(_links(kb, names, batch))
-        owners = find_owners(names, [link.use for link in links])
-        for (use, _, specific), owner in zip(links, owners, strict=True):
+    kinds: Counter[Kind] = Counter()
+    for batch in links_on_general_words(kb, names, examples):
+        links = [link for link in batch if _teaches(link)]
+        kinds.update(link.kind for link in links)
+        for _, use, owner, _, kind in links:
             features = context_features(use, owner)
             if use.word.family:
-                alone.add(use.key, features, specific)
+                alone.add(use.key, features, kind is Kind.SPECIFIC)
             if use.counted:
-                counted.add(use.key, features | link_features(use), specific)
-        positives = [pair for pair in zip(links, owners, strict=True) if pair[0].specific]
-        found = finder.options([link.use for link, _ in positives], [o for _, o in positives])
-        for ((use, target, _), _), some in zip(positives, found, strict=True):
-            for known, features, *_ in some:
-                options.add(use.key, features, known.number == target.number)
+                counted.add(use.key, features | link_features(use), kind is Kind.SPECIFIC)
+        positives = [link for link in links if link.kind is Kind.SPECIFIC]
+        found = finder.options([link.use for link in positives], [link.owner for link in positives])
+        for link, some in zip(positives, found, strict=True):
+            for option in some:
+                options.add(link.use.key, option.features, option.known == link.target)
     if not alone.enough():
         raise UserError(
-            f"training needs {FEWEST_EXAMPLES} links from a general word to its sense and "
-            f"{FEWEST_EXAMPLES} to its references; `m3link kb lookup WORD` shows them"
+            f"training needs {FEWEST_EXAMPLES} links from general words to their senses, and "
+            f"{FEWEST_EXAMPLES} to their references; `m3link kb lookup WORD` shows those"
         )
-    specific = alone.level_2(method)
-    return SenseWeights(
-        specific,
-        counted.level_2(method) if counted.enough() else specific,
-        options.level_3() if options.enough() else SenseWeights.load().reference,
+    shipped = SenseWeights.load()
+    weights = SenseWeights(
+        alone.level_2(method),
+        counted.level_2(method) if counted.enough() else shipped.specific_with_links,
+        options.level_3() if options.enough() else shipped.reference,
     )
+    return Trained(weights, kinds[Kind.SPECIFIC], kinds[Kind.GENERAL])
 
 
-def _links(kb: Revision, names: Names, examples: Sequence[Labelled]) -> Iterator[Link]:
-    places = [
-        (example.text, spots, place, name_key(example.text[spot.start : spot.end]))
-        for example, spots in zip(examples, gold_spots(kb, names, examples), strict=True)
-        for place, spot in enumerate(spots)
-    ]
-    words = names.hierarchy.general_words([key for *_, key in places])
-    for (text, spots, place, key), word in zip(places, words, strict=True):
-        start, end, target, _ = spots[place]
-        if word and target and (word.common or text[start:end].islower()):
-            specific = bool(target.reference and target.reference.word == key)
-            if specific or target.number == word.sense:
-                around = neighbours(spots, start, end)
-                yield Link(
-                    Use(
-                        text,
-                        start,
-                        end,
-                        key,
-                        word,
-                        around,
-                        names.hierarchy.plenty > 0,
-                        (start, end),
-                    ),
-                    target,
-                    specific,
-                )
+def _teaches(link: Link) -> bool:
+    """Links on names would pass for generic uses."""
+    use = link.use
+    common = (
+        use.word.common
+        or use.surface.islower()
+        or (not use.large_kb and use.word.marked_references)
+    )
+    return bool(common) and link.kind is not Kind.OTHER_SENSE
 
 
 class _Examples:

@@ -12,6 +12,7 @@ import regex
 
 from ...kb_index.dictionary import singular
 from ...kb_index.normalise import WORD
+from ...kb_index.readings import name_key
 from ...kb_index.records import Span
 from ...kb_index.senses import GeneralWord
 from ..annotations import Annotation
@@ -120,6 +121,10 @@ class Use(NamedTuple):
             if not shape.isalnum() or (len(shape) < 4 and shape not in ("new", "old")):
                 break
         return "none"
+
+    def means_sense(self, link: Known) -> bool:
+        """Whether a link goes to the general sense, or to its twin in another case."""
+        return link.number == self.word.sense or name_key(link.entity.title) == self.key
 
     def written(self, spot: Spot) -> str:
         return self.text[spot.start : spot.end]
