@@ -10,6 +10,7 @@ from typing import NamedTuple
 import regex
 
 from .aliases import FIRST_WORDS, LAST_WORDS, Name
+from .dictionary import singular
 from .normalise import WORD, folded_words
 
 MAX_GENERAL_WORDS = 3
@@ -18,6 +19,8 @@ _QUALIFIED = regex.compile(r"(.+?)\s*[(（]([^()（）]*)[)）]")
 _UNFINISHED = regex.compile(r"(?i)\b(?:of|in|the)$|[-'’]$")
 _POSSESSIVE = regex.compile(r"(?<=.)(?:['’]s|的)$")
 _DEFINED = regex.compile(r"The .{1,200}? (?:is|was) the ((?:[\w-]+ ){0,4}[\w-]+)")
+_DEMONYM_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
+_PLACE_ENDINGS = ("", "a", "e", "y", "o")
 
 
 class Form(Enum):
@@ -35,6 +38,17 @@ class Reading(NamedTuple):
 
 def name_key(name: str) -> str:
     return "".join(folded_words(name))
+
+
+def owner_keys(name: str) -> list[str]:
+    """Its key, then those of the places that "Moldovans" or "Italian" may derive from.
+
+    Whole keys only: a typo or a shared stem would make the Gambia of a Zambia that the KB lacks.
+    """
+    key = name_key(name)
+    stem = singular(key) or key
+    roots = [stem.removesuffix(end) for end in _DEMONYM_ENDINGS if stem[3:].endswith(end)]
+    return [*dict.fromkeys([key, stem]), *(root + end for root in roots for end in _PLACE_ENDINGS)]
 
 
 def references_key(word_key: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .aliases import COMMON_NOUN, FIRST_WORDS, LAST_WORDS, TITLE, UNQUALIFIED
+from .aliases import COMMON_NOUN, FIRST_WORDS, INITIALS, LAST_WORDS, TITLE, UNQUALIFIED
 from .cache import BatchCache
 from .dictionary import Dictionary, singular
 from .readings import (
@@ -15,6 +15,7 @@ from .readings import (
     definition_readings,
     modifier,
     name_key,
+    owner_keys,
     references_key,
     title_readings,
 )
@@ -102,6 +103,17 @@ class Hierarchy:
             for key, some in zip(keys, titles, strict=True)
         ]
 
+    def named(self, names: Sequence[str]) -> list[np.ndarray]:
+        """The postings of the entities that each owner's name stands for, best first."""
+        probes = [(place, key) for place, name in enumerate(names) for key in owner_keys(name)]
+        found = [_NO_POSTINGS] * len(names)
+        for probe, postings in self._dictionary.postings([key for _, key in probes]).items():
+            place = probes[probe][0]
+            if not len(found[place]):
+                kinds = WHOLE_NAME.value | (INITIALS if names[place].isupper() else 0)
+                found[place] = postings[postings["match"] & kinds != 0]
+        return found
+
     def _postings(self, keys: Sequence[str]) -> list[np.ndarray]:
         found = self._dictionary.postings(keys)
         return [found.get(place, _NO_POSTINGS) for place in range(len(keys))]
@@ -134,7 +146,7 @@ class Hierarchy:
             for (number, reading, key), word in zip(readings, words, strict=True)
             if word and word.sense != number
         ]
-        owners = self._postings([name_key(reading.owner) for _, reading, *_ in readings])
+        owners = self.named([reading.owner for _, reading, *_ in readings])
         titles = self._postings([name_key(entities[number].title) for number, *_ in readings])
         accepted = {}
         for (number, reading, key, word), owner, own in zip(readings, owners, titles, strict=True):
@@ -207,14 +219,12 @@ class _Owner(NamedTuple):
 
     @staticmethod
     def of(postings: np.ndarray, reference_views: float) -> "_Owner":
-        for _, match, _, _, _, entity_links, views in postings[:3].tolist():
-            if match & WHOLE_NAME.value:
-                if not is_name(match, entity_links):
-                    return _Owner(common=True)
-                return _Owner(
-                    False, True, views >= reference_views, entity_links >= WELL_KNOWN_LINKS
-                )
-        return _Owner()
+        if not len(postings):
+            return _Owner()
+        _, match, _, _, _, entity_links, views = postings[0].tolist()
+        if not is_name(match, entity_links):
+            return _Owner(common=True)
+        return _Owner(False, True, views >= reference_views, entity_links >= WELL_KNOWN_LINKS)
 
 
 def _is_reference(

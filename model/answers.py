@@ -16,7 +16,7 @@ from .senses.resolver import SenseResolver
 
 
 def annotations(
-    requests: Sequence[Request], decisions: Decisions | None, senses: SenseResolver | None = None
+    requests: Sequence[Request], decisions: Decisions | None, senses: SenseResolver
 ) -> list[list[Annotation]]:
     if decisions is None:
         return [[] for _ in requests]
@@ -24,11 +24,11 @@ def annotations(
     texts = decisions.cascade.batch.text.tolist()
     for text, answer in zip(texts, _annotate(requests, decisions), strict=True):
         answers[text].append(answer)
-    return list(map(_reported, requests, senses.resolve(requests, answers) if senses else answers))
+    return list(map(_reported, requests, senses.resolve(requests, answers)))
 
 
 def explanations(
-    requests: Sequence[Request], decisions: Decisions | None, senses: SenseResolver | None = None
+    requests: Sequence[Request], decisions: Decisions | None, senses: SenseResolver
 ) -> list[list[Explanation]]:
     if decisions is None:
         return [[] for _ in requests]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..kb_index.errors import UserError
-from ..model.config import CONFIG_FILE, DEFAULT_MODEL, model_folder, model_for
+from ..model.config import CONFIG_FILE, DEFAULT_MODEL, SENSES_FILE, model_folder, model_for
 from .kb_cli import Add, kb_options
 from .options import command, command_group
 
@@ -46,7 +46,6 @@ def _common_options(add: Add) -> None:
 
 def train(arguments: Namespace) -> None:
     from ..kb_index.store import open_kb
-    from ..model.senses.weights import FILE
 
     kb, output = open_kb(arguments.kb), arguments.output
     start = None
@@ -63,7 +62,7 @@ def train(arguments: Namespace) -> None:
     weights, specific, general = train_weights(kb, examples, arguments.method)
     if start:
         shutil.copytree(start, output, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    weights.save(output / FILE)
+    weights.save(output / SENSES_FILE)
     print(f"Learned from {specific:,} specific and {general:,} general links: use --model {output}")
 
 

@@ -2,6 +2,7 @@
 
 import random
 import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -67,7 +68,7 @@ def resolved(resolver, marked, kind="given"):
         ("Malawi’s new {} is sworn in", "President of Malawi"),
         ("Malawian {} resigns", "President of Malawi"),
         ("malawi {} resigns", "President of Malawi"),
-        ("[Italy] hosts the {} of [Malawi]", "President of Malawi"),
+        ("[Italy]'s leader meets {} of [Malawi]", "President of Malawi"),
         ("[Malawi] mourns its {}", "President of Malawi"),
         ("[Zambia]'s {} visits [Malawi]", None),
         ("[Kenya|]'s {} resigns", None),
@@ -144,7 +145,7 @@ def test_spans_are_kept_and_no_text_depends_on_its_batch(resolver, texts):
         spans = [answer[:2] for answer in after]
         assert {answer[:2] for answer in before} <= set(spans)
         assert request.spans is None or tuple(spans) == request.spans
-        assert all(left[1] <= right[0] for left, right in zip(spans, spans[1:], strict=False))
+        assert all(left[1] <= right[0] for left, right in pairwise(spans))
         assert all(a.surface == request.text[a.start : a.end] and 0 <= a.score <= 1 for a in after)
 
 

@@ -11,7 +11,7 @@ from .references import Option
 from .uses import Owner, Tie, Use
 from .weights import Chances, SenseWeights, probability
 
-GENERIC_BELOW = 0.2
+GENERIC_BELOW = 0.3
 OWNED_FROM = 0.3  # grammar has named an owner, so level 2 only has a veto
 UNCOUNTED_FROM = 0.1  # and less of one where no links can back it
 OVERRULES_SENSE = 0.65

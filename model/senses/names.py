@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import regex
 
-from ...kb_index.aliases import INITIALS, LAST_WORDS, TITLE
+from ...kb_index.aliases import LAST_WORDS, TITLE
 from ...kb_index.cache import BatchCache
-from ...kb_index.dictionary import Dictionary, singular
+from ...kb_index.dictionary import Dictionary
 from ...kb_index.readings import name_key
-from ...kb_index.records import WHOLE_NAME, Entity
+from ...kb_index.records import Entity
 from ...kb_index.senses import CACHED, Hierarchy, Reference, is_name
 
 CAPITALISED = regex.compile(r"\b(?!The\b|An?\b)\p{Lu}(?:\.\p{Lu}|\w)*(?:-\d+)?(?: \p{Lu}\w+){0,3}")
@@ -19,8 +19,6 @@ MEANINGS = 2  # "French" is the language, then France
 DESCRIBED_NAMES = 6
 _QUALIFIER = regex.compile(r"(?<=.)(?: ?[(（].*|, .*)")
 _NEIGHBOURS = regex.compile(r"\b(?:border|between|(?:north|south|east|west)\w* of)")
-_DEMONYM_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
-_PLACE_ENDINGS = ("", "a", "e", "y", "o")
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -97,31 +95,13 @@ class Names:
         return [by_id.get(entity_id) for entity_id, _ in links]
 
     def _fetch_meanings(self, names: list[str]) -> list[list[Entity]]:
-        probes = [(place, key) for place, name in enumerate(names) for key in _spellings(name)]
-        found: dict[int, list[int]] = {}
-        for probe, postings in self.dictionary.postings([key for _, key in probes]).items():
-            place = probes[probe][0]
-            kinds = WHOLE_NAME.value | (INITIALS if names[place].isupper() else 0)
-            if (
-                place not in found
-                and (rows := postings[postings["match"] & kinds != 0][:MEANINGS]).size
-            ):
-                found[place] = [
-                    number
-                    for rank, (number, match, _, _, links, total, _) in enumerate(rows.tolist())
-                    if is_name(match, total) and (not rank or 5 * links > rows["links"][0])
-                ]
-        lists = [found.get(place, []) for place in range(len(names))]
+        lists = [
+            [
+                number
+                for place, (number, match, _, _, links, total, _) in enumerate(best.tolist())
+                if is_name(match, total) and (not place or 5 * links > best["links"][0])
+            ]
+            for best in (postings[:MEANINGS] for postings in self.hierarchy.named(names))
+        ]
         entities = iter(self.dictionary.entities([number for some in lists for number in some]))
         return [[next(entities) for _ in some] for some in lists]
-
-
-def _spellings(name: str) -> list[str]:
-    """Its key, then those of the places that "Moldovans" or "Italian" may derive from.
-
-    Whole keys only: a typo or a shared stem would make the Gambia of a Zambia that the KB lacks.
-    """
-    key = name_key(name)
-    stem = singular(key) or key
-    roots = [stem.removesuffix(end) for end in _DEMONYM_ENDINGS if stem[3:].endswith(end)]
-    return [*dict.fromkeys([key, stem]), *(root + end for root in roots for end in _PLACE_ENDINGS)]

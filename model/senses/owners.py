@@ -27,7 +27,6 @@ def find_owners(names: Names, uses: Sequence[Use]) -> list[Owner | None]:
 
 
 def _tied(use: Use) -> list[tuple[Spot, Tie]]:
-    """The closest ties first."""
     near = [s for s in use.neighbours if use.start - REACH < s.end and s.start < use.end + REACH]
     tied = [(s, tie) for s in (*near, *use.unmarked_owners(REACH)) if (tie := use.tie(s)) in OWNING]
     if use.is_part:  # the owner must be the rest of the mention

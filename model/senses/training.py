@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_matrix
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -102,7 +103,11 @@ class _Examples:
         fewest = share_of_words * len(set().union(*self._words.values()))
         names = [name for name, words in self._words.items() if len(words) >= fewest]
         vectorizer = DictVectorizer().fit([dict.fromkeys(names, 1)])
-        return vectorizer.feature_names_, vectorizer.transform(self._rows)
+        rows: Matrix = vectorizer.transform(self._rows)
+        # Built again, as liblinear takes only 32-bit indices.
+        return vectorizer.feature_names_, csr_matrix(
+            (rows.data, rows.indices, rows.indptr), rows.shape
+        )
 
 
 def _named(names: list[str], linear: Linear) -> Features:

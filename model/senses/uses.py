@@ -4,7 +4,6 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from enum import StrEnum, auto
-from itertools import combinations_with_replacement
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -23,12 +22,11 @@ Features = dict[str, float]
 NEIGHBOURS = 8  # mentions on each side
 WINDOW = 200  # characters on each side
 COUNTED_LINKS = 3  # fewer say nothing of a word
-POSSESSIVE = r"(?:['’]s|(?<=s)['’]|的)"
+_POSSESSIVE = r"(?:['’]s|(?<=s)['’]|的)"
 _TOKEN = regex.compile(r"(?<=\w)['’]s\b|\p{Han}|\w+|\S")
 _DETERMINERS = {"a": "a", "an": "a", "the": "the", "'s": "'s", "的": "'s"} | dict.fromkeys(
     ["its", "their", "his", "her", "our", "my", "your"], "its"
 )
-_OWNER_ENDS = regex.compile(rf"(?r){POSSESSIVE}?\s*$")
 _OWNER_STARTS = regex.compile(r"(?i) of (?:the )?")
 
 
@@ -46,16 +44,18 @@ class Tie(StrEnum):
     AFTER = auto()
 
 
-OWNING = (Tie.POSSESSIVE, Tie.OF, Tie.MODIFIER, Tie.ITS)
+OWNING = (Tie.OF, Tie.POSSESSIVE, Tie.MODIFIER, Tie.ITS)  # the surest first
 _CONTENT_WORD = r"(?!(?:of|in|and|or|to|for|a|an|the|on|as|at|its|is)\b)[\w-]+"
 _NAME = regex.compile(rf"(?i)(?:the )?{_CONTENT_WORD}")
 _ADJECTIVES = rf"(?:{_CONTENT_WORD} ){{0,2}}"
 _PHRASE = regex.compile(rf"(?i)\p{{Han}}{{2,3}}|{_CONTENT_WORD}(?: {_CONTENT_WORD}){{0,2}}")
-_POSSESSING = regex.compile(rf"(?i)\.?{POSSESSIVE} ?")
-_MODIFYING = regex.compile(rf"(?i)\.?{POSSESSIVE}? ?")
+_POSSESSING = regex.compile(rf"(?i)\.?{_POSSESSIVE} ?")
+_MODIFYING = regex.compile(rf"(?i)\.?{_POSSESSIVE}? ?")
 _ITS = regex.compile(r"(?i)\bits ")
+_OWNER_ENDS = regex.compile(rf"(?i)(?:{_POSSESSIVE} ?{_ADJECTIVES}| ?)\Z")
 _GAPS_BEFORE = regex.compile(
-    rf"(?i)(?<possessive>\.?{POSSESSIVE} ?{_ADJECTIVES})|(?<modifier>\.? ?)|(?<near> {_ADJECTIVES})"
+    rf"(?i)(?<possessive>\.?{_POSSESSIVE} ?{_ADJECTIVES})"
+    rf"|(?<modifier>\.? ?)|(?<near> {_ADJECTIVES})"
 )
 _GAPS_AFTER = regex.compile(r"(?i)(?<of> of (?:the )?)|(?<in> in (?:the )?)|(?<apposition>,? )")
 
@@ -75,9 +75,8 @@ class Owner(NamedTuple):
     spot: Spot
     tie: Tie
     titles: dict[str, str]  # of what it may mean, by id; a name that the KB lacks has the id ""
-    owns_much: bool = (
-        False  # else it may only describe ("Incumbent"), or stand for its country ("Modi's")
-    )
+    # Unlike "Incumbent", which only describes, or "Modi's", which stands for a country.
+    owns_much: bool = False
 
 
 class Use(NamedTuple):
@@ -192,10 +191,8 @@ def owned_words(text: str, mentions: Sequence[Annotation], concepts: bool) -> It
         for joint in filter(None, joints):
             if phrase := _PHRASE.match(text, joint.end(), limit):
                 words = [word.span() for word in WORD.finditer(text, *phrase.span())]
-                spans = [
-                    (first[0], last[1]) for first, last in combinations_with_replacement(words, 2)
-                ]
-                yield sorted(spans, key=lambda span: (span[0], -span[1]))
+                # Past one adjective at most; the longest first.
+                yield [(a[0], b[1]) for a in words[:2] for b in reversed(words) if b >= a]
 
 
 def context_features(use: Use, owner: Owner | None) -> Features:

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...kb_index.errors import UserError
-from ..config import PRETRAINED
+from ..config import PRETRAINED, SENSES_FILE
 from .uses import Features, Owner, Use, context_features, link_features
 
 FORMAT_VERSION = 1
-FILE = "senses.json"
-SHIPPED = PRETRAINED / "senses" / FILE
+SHIPPED = PRETRAINED / "senses" / SENSES_FILE
 BIAS = "bias"
 
 
@@ -46,7 +45,7 @@ class SenseWeights(NamedTuple):
     @classmethod
     def load(cls, model: Path | None = None) -> "SenseWeights":
         """A model folder's own, or else the shipped ones."""
-        path = model / FILE if model and (model / FILE).is_file() else SHIPPED
+        path = model / SENSES_FILE if model and (model / SENSES_FILE).is_file() else SHIPPED
         try:
             fields = json.loads(path.read_bytes())
             if (version := fields["format_version"]) == FORMAT_VERSION:
