@@ -5,6 +5,7 @@ A reading depends on one entity alone, so an edit keeps the keys that a build de
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -36,6 +37,7 @@ class Reading(NamedTuple):
     form: Form
 
 
+@lru_cache(maxsize=1 << 14)
 def name_key(name: str) -> str:
     return "".join(folded_words(name))
 

@@ -21,12 +21,13 @@ from .readings import (
 )
 from .records import POSTING, WHOLE_NAME, Entity
 
-CACHED = 50_000
+CACHED = 20_000
 USUAL_LINKS = 10
 WELL_KNOWN_LINKS = 100
 PLENTY = 15
 ENTITIES_A_MEMBER = 10_000
 _COPULA = re.compile(r" (?:is|was) (?:an?|the) ")
+_WHOLE_NAME = int(WHOLE_NAME)  # a flag's arithmetic is slow
 _NO_POSTINGS = np.empty(0, POSTING)
 
 
@@ -85,14 +86,14 @@ class Hierarchy:
         senses = [Sense(entities[general.sense], list(under.values()))] if general else []
         return senses + [
             Sense(entities[number], [])
-            for number in named["entity"][named["match"] & WHOLE_NAME.value != 0].tolist()
+            for number in named["entity"][named["match"] & _WHOLE_NAME != 0].tolist()
             if number not in under and not (general and number == general.sense)
         ]
 
     def owners(self, keys: Sequence[str]) -> list[list[str]]:
         """For each word, what stands before it in titles: "French", for "navy". Best first."""
         lists = [
-            [n for n, match in found[["entity", "match"]].tolist() if match & LAST_WORDS]
+            [n for n, match, *_ in found.tolist() if match & LAST_WORDS]
             for found in self._postings([*keys, *map(references_key, keys)])
         ]
         lists = [named + marked for named, marked in zip(lists, lists[len(keys) :], strict=False)]
@@ -110,7 +111,7 @@ class Hierarchy:
         for probe, postings in self._dictionary.postings([key for _, key in probes]).items():
             place = probes[probe][0]
             if not len(found[place]):
-                kinds = WHOLE_NAME.value | (INITIALS if names[place].isupper() else 0)
+                kinds = _WHOLE_NAME | (INITIALS if names[place].isupper() else 0)
                 found[place] = postings[postings["match"] & kinds != 0]
         return found
 
@@ -171,13 +172,11 @@ def _general_word(named: np.ndarray, marked: np.ndarray, plenty: int) -> General
     if not len(named):
         return None
     listed = set(marked["entity"].tolist())
-    rows = list(
-        zip(*(named[field].tolist() for field in ("entity", "match", "links")), strict=True)
-    )
+    rows = [(number, match, links) for number, match, _, _, links, *_ in named.tolist()]
     senses = [
         (number, match, links)
         for number, match, links in rows
-        if match & WHOLE_NAME.value and not match & LAST_WORDS and number not in listed
+        if match & _WHOLE_NAME and not match & LAST_WORDS and number not in listed
     ]
     # The entity with this very title; else what the word usually means ("capital": Capital city).
     titled = [row for row in senses if row[1] & TITLE]
@@ -214,7 +213,6 @@ class _Owner(NamedTuple):
     common: bool = False  # a common noun, such as the "Thrones" of "Game of Thrones"
     name: bool = False
     greater: bool = False  # a name at least as popular as its reference, unlike "Larry" of "King"
-
     well_known: bool = False
 
     @staticmethod
@@ -245,9 +243,8 @@ def _is_reference(
         return said or linked or not owner.common
     if not word.common:  # if it has links, they all have a capital: a name, as in "South Africa"
         return not word.sense_links and (said or owner.greater)
-    if linked and (said or reading.word.islower() or description.startswith("The ")):
-        return True
-    if linked and owner.well_known:
+    plainly_general = said or reading.word.islower() or description.startswith("The ")
+    if linked and (plainly_general or owner.well_known):
         return True
     return owner.greater or (owner.name and said)
 

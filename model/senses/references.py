@@ -80,10 +80,20 @@ class ReferenceFinder:
                 if entity.title != clue.name
             ]
         owned = [(u, o, c) for u, o, c in zip(uses, owners, clues, strict=True) if o]
-        spellings = table(self._by_owner, (use.key for use, *_ in owned), self._fetch_spellings)
-        for use, owner, some in owned:
-            names = [*filter(None, map(spellings[use.key].get, owner.titles))]
-            names += [title for entity_id, title in owner.titles.items() if entity_id]
+        for _, owner, some in owned:
+            some += [
+                Clue(title, "linked", owner.spot) for id_, title in owner.titles.items() if id_
+            ]
+        # An owner that the text already spells as a modifier needs no other spelling.
+        plain = [
+            (use, owner, some)
+            for use, owner, some in owned
+            if owner.tie is not Tie.MODIFIER
+            or name_key(use.written(owner.spot)) in map(name_key, owner.titles.values())
+        ]
+        spellings = table(self._by_owner, (use.key for use, *_ in plain), self._fetch_spellings)
+        for use, owner, some in plain:
+            names = filter(None, map(spellings[use.key].get, owner.titles))
             some += [Clue(name, "linked", owner.spot) for name in names]
         return clues
 
@@ -103,7 +113,7 @@ class ReferenceFinder:
         found: list[list[tuple[int, str, str]]] = [[] for _ in pairs]
         for place, postings in self._names.dictionary.postings(probes).items():
             pair, form = divmod(place, len(forms))
-            for number, match in postings[["entity", "match"]][:2].tolist():
+            for number, match, *_ in postings[:2].tolist():
                 if match & WHOLE_NAME.value:
                     kind = "title" if match & TITLE else "alias"
                     found[pair].append((number, f"{forms[form][0]} {kind}", probes[place]))

@@ -155,11 +155,13 @@ class Use(NamedTuple):
         text, floor = self.text, max(0, self.start - reach)
         ending = _OWNER_ENDS.search(text, floor, self.start)
         end = ending.start() if ending else self.start
-        spans = [(word.start(), end) for word in WORD.finditer(text, floor, end)][-4:]
+        cased = not text[floor : self.end + reach].islower()
+        spans = []
+        if not (cased and text[floor:end].rpartition(" ")[2].islower()):  # as after most words
+            spans = [(word.start(), end) for word in WORD.finditer(text, floor, end)][-4:]
         if joint := _OWNER_STARTS.match(text, self.end):
             words = list(WORD.finditer(text, joint.end(), joint.end() + reach))[:4]
             spans += [(joint.end(), word.end()) for word in reversed(words)]
-        cased = not text[floor : self.end + reach].islower()
         return [
             Spot(start, end, mention=False)
             for start, end in spans
