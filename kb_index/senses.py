@@ -1,6 +1,5 @@
 """A word's hierarchy: its senses, and the specific references under its general sense."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from .cache import BatchCache
 from .dictionary import Dictionary, singular
 from .readings import (
     Form,
-    Reading,
     definition_readings,
     modifier,
     name_key,
@@ -20,13 +18,12 @@ from .readings import (
     title_readings,
 )
 from .records import POSTING, WHOLE_NAME, Entity
+from .reference_rules import Evidence, OwnerFacts, is_reference
 
 CACHED = 20_000
 USUAL_LINKS = 10
-WELL_KNOWN_LINKS = 100
 PLENTY = 15
 ENTITIES_A_MEMBER = 10_000
-_COPULA = re.compile(r" (?:is|was) (?:an?|the) ")
 _WHOLE_NAME = int(WHOLE_NAME)  # a flag's arithmetic is slow
 _NO_POSTINGS = np.empty(0, POSTING)
 
@@ -42,6 +39,7 @@ class GeneralWord(NamedTuple):
     marked_references: int  # titles such as "President of Malawi"
     extended: bool  # whether any title adds to it
     family: bool  # whether many do so with an owner, for a KB of this size
+    usually_owned: bool  # whether most of its links go to titles such as "President of Malawi"
 
 
 class Reference(NamedTuple):
@@ -149,23 +147,24 @@ class Hierarchy:
         ]
         owners = self.named([reading.owner for _, reading, *_ in readings])
         titles = self._postings([name_key(entities[number].title) for number, *_ in readings])
-        accepted = {}
-        for (number, reading, key, word), owner, own in zip(readings, owners, titles, strict=True):
-            if number not in accepted:
-                known = _Owner.of(owner, own["views"][own["entity"] == number].max(initial=0))
-                if _is_reference(entities[number], reading, word, number in word.linked, known):
-                    accepted[number] = word.sense, key, reading.owner, reading.form is Form.OF
-        senses = self._dictionary.entities([sense for sense, *_ in accepted.values()])
-        found = {
-            number: Reference(sense, *rest)
-            for (number, (_, *rest)), sense in zip(accepted.items(), senses, strict=True)
-        }
+        senses = self._dictionary.entities([word.sense for *_, word in readings])
+        found = {}
+        for (number, reading, key, word), owner, own, sense in zip(
+            readings, owners, titles, senses, strict=True
+        ):
+            views = own["views"][own["entity"] == number].max(initial=0)
+            evidence = Evidence(
+                word.common,
+                bool(word.sense_links),
+                number in word.linked,
+                word.family,
+                self.plenty > 0,
+            )
+            if number not in found and is_reference(
+                entities[number], reading, sense, evidence, OwnerFacts.of(owner, views)
+            ):
+                found[number] = Reference(sense, key, reading.owner, reading.form is Form.OF)
         return [found.get(number) for number in numbers]
-
-
-def is_name(match: int, entity_links: float) -> bool:
-    """Among many links, a few are in lower case whatever the word."""
-    return not match & COMMON_NOUN or entity_links >= WELL_KNOWN_LINKS
 
 
 def _general_word(named: np.ndarray, marked: np.ndarray, plenty: int) -> GeneralWord | None:
@@ -196,6 +195,7 @@ def _general_word(named: np.ndarray, marked: np.ndarray, plenty: int) -> General
         if number != sense and (match & (FIRST_WORDS | LAST_WORDS) or number in listed)
     )
     linked = {number: links for number, _, links in rows if links and number != sense}
+    owned_links = sum(links for n, match, links in rows if n in listed and match & FIRST_WORDS)
     extended = bool(listed) or any(match & LAST_WORDS for _, match, _ in rows)
     return GeneralWord(
         sense,
@@ -206,50 +206,5 @@ def _general_word(named: np.ndarray, marked: np.ndarray, plenty: int) -> General
         len(listed),
         extended,
         len(listed) >= plenty,
+        2 * owned_links > sense_links + sum(linked.values()),
     )
-
-
-class _Owner(NamedTuple):
-    common: bool = False  # a common noun, such as the "Thrones" of "Game of Thrones"
-    name: bool = False
-    greater: bool = False  # a name at least as popular as its reference, unlike "Larry" of "King"
-    well_known: bool = False
-
-    @staticmethod
-    def of(postings: np.ndarray, reference_views: float) -> "_Owner":
-        if not len(postings):
-            return _Owner()
-        _, match, _, _, _, entity_links, views = postings[0].tolist()
-        if not is_name(match, entity_links):
-            return _Owner(common=True)
-        return _Owner(False, True, views >= reference_views, entity_links >= WELL_KNOWN_LINKS)
-
-
-def _is_reference(
-    entity: Entity, reading: Reading, word: GeneralWord, linked: bool, owner: _Owner
-) -> bool:
-    """Tells "Bank of England" and "Royal Navy" from "Game of Thrones" and "Larry King"."""
-    if reading.form is Form.DEFINITION:
-        return word.common and linked
-    description = entity.description or ""
-    said = _calls_it(description, entity.title, reading.word)
-    # People, firms and works take no article, unlike "The President of Malawi is…".
-    bare = description.startswith(entity.title.partition(" ")[0]) and _COPULA.search(description)
-    if bare and not said and not reading.word.islower():
-        return reading.form is Form.OF and word.common and (linked or bare[0] == " is the ")
-    if reading.owner.endswith(")"):  # "Flag of Georgia (country)", but not "King of Spain (song)"
-        return owner.name
-    if reading.form is Form.OF:
-        return said or linked or not owner.common
-    if not word.common:  # if it has links, they all have a capital: a name, as in "South Africa"
-        return not word.sense_links and (said or owner.greater)
-    plainly_general = said or reading.word.islower() or description.startswith("The ")
-    if linked and (plainly_general or owner.well_known):
-        return True
-    return owner.greater or (owner.name and said)
-
-
-def _calls_it(description: str, title: str, word: str) -> bool:
-    """Whether the word stands in lower case, apart from the title."""
-    words = f" {' '.join(re.findall(r'[^ ,.;]+', description))} "
-    return f" {word.lower()} " in words.replace(title[1:], "")

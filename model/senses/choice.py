@@ -95,6 +95,8 @@ def _lacks_reference(question: Question) -> bool:
     modifies = owner.tie is Tie.MODIFIER
     if modifies and not (owner.spot.mention or use.is_part or place.answer.kind == "given"):
         return False  # the tagger saw no name there
+    if use.large_kb and (use.is_part or not place.found) and not use.word.usually_owned:
+        return False  # "Brazil's support" and "World Cup" are no missing references
     if not place.found:
         return bool(use.word.marked_references)
     if not question.general:

@@ -54,7 +54,9 @@ class _Multiclass:
         self._svm = linear_svm(features, classes) if len(set(classes)) > 1 else None
 
     def predict(self, features: Matrix) -> np.ndarray:
-        return self._svm.predict(features) if self._svm else np.full(features.shape[0], self._only)
+        if self._svm is None:
+            return np.full(features.shape[0], self._only)
+        return np.asarray(self._svm.predict(features))
 
 
 def _terms(link: Link) -> list[str]:

@@ -12,7 +12,8 @@ from ...kb_index.cache import BatchCache
 from ...kb_index.dictionary import Dictionary
 from ...kb_index.readings import name_key
 from ...kb_index.records import Entity
-from ...kb_index.senses import CACHED, Hierarchy, Reference, is_name
+from ...kb_index.reference_rules import is_name
+from ...kb_index.senses import CACHED, Hierarchy, Reference
 
 CAPITALISED = regex.compile(r"\b(?!The\b|An?\b)\p{Lu}(?:\.\p{Lu}|\w)*(?:-\d+)?(?: \p{Lu}\w+){0,3}")
 MEANINGS = 2  # "French" is the language, then France

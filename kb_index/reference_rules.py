@@ -1,0 +1,98 @@
+"""Tells "Bank of England" and "Royal Navy" from "Game of Thrones" and "Larry King"."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from .aliases import COMMON_NOUN
+from .normalise import WORD, folded_words
+from .readings import Form, Reading, name_key
+from .records import Entity
+
+WELL_KNOWN_LINKS = 100
+_COPULA = re.compile(r" (?:is|was) (?:an?|the) ")
+_END_OF_DEFINITION = re.compile(r"[,;]| (?:that|which|who|with|by|from|consisting) ")
+
+
+class Evidence(NamedTuple):
+    common: bool  # the KB writes the word in lower case
+    sense_linked: bool  # the word links to its sense
+    linked: bool  # and to the entity in question
+    family: bool  # many titles mark the word as general
+    large_kb: bool  # where many a name happens to end in a general word
+
+
+class OwnerFacts(NamedTuple):
+    common: bool = False  # a common noun, such as "Thrones"
+    name: bool = False
+    greater: bool = False  # a name at least as popular as its reference, unlike "Larry"
+    well_known: bool = False
+
+    @staticmethod
+    def of(postings: np.ndarray, reference_views: float) -> "OwnerFacts":
+        if not len(postings):
+            return OwnerFacts()
+        _, match, _, _, _, entity_links, views = postings[0].tolist()
+        if not is_name(match, entity_links):
+            return OwnerFacts(common=True)
+        return OwnerFacts(False, True, views >= reference_views, entity_links >= WELL_KNOWN_LINKS)
+
+
+def is_name(match: int, entity_links: float) -> bool:
+    """Among many links, a few are in lower case whatever the word."""
+    return not match & COMMON_NOUN or entity_links >= WELL_KNOWN_LINKS
+
+
+def is_reference(
+    entity: Entity, reading: Reading, sense: Entity, evidence: Evidence, owner: OwnerFacts
+) -> bool:
+    (word, _, form), (common, sense_linked, linked, family, large_kb) = reading, evidence
+    if _is_lookalike(sense.title, word):
+        return False
+    if form is Form.DEFINITION:
+        return common and linked
+    description = entity.description or ""
+    said = _calls_it(description, entity.title, word)
+    # People, firms and works take no article, unlike "The President of Malawi is…".
+    bare = description.startswith(entity.title.partition(" ")[0]) and _COPULA.search(description)
+    if bare and not said and not word.islower():
+        return form is Form.OF and common and (linked or bare[0] == " is the ")
+    if reading.owner.endswith(")"):  # "Flag of Georgia (country)", but not "King of Spain (song)"
+        return owner.name
+    if form is Form.OF:
+        return said or linked or not owner.common
+
+    if not common and sense_linked and not word.islower():
+        return False  # its links all have a capital: a name, as in "South Africa"
+    if not large_kb:
+        return owner.greater or (said and (owner.name or not common)) or (linked and word.islower())
+    if not name_key(word).startswith(name_key(sense.title)):
+        return False  # "Naval base" is no "Base (chemistry)", though "base" usually is
+    if said or word.islower():
+        return linked or (owner.name if said else owner.well_known)
+    if not common or (description and not description.startswith("The ")):
+        return False
+    # "Bulgarian Navy", but not "Houston Rockets".
+    return family and (linked or (owner.well_known and owner.greater))
+
+
+def _calls_it(description: str, title: str, word: str) -> bool:
+    """Whether the description's first phrase has the word in lower case, apart from the title."""
+    copula = _COPULA.search(description)
+    definition = _END_OF_DEFINITION.split(description[copula.end() if copula else 0 :], maxsplit=1)[
+        0
+    ]
+    return f" {word.lower()} " in f" {definition.rstrip('.')} ".replace(title[1:], "")
+
+
+def _is_lookalike(title: str, word: str) -> bool:
+    """A name that shares the word's key: "TransIT", "Bug!" or "Brad Shaw"."""
+    if name_key(title) != name_key(word):
+        return False
+    respelled = folded_words(title) != folded_words(word) or not (title[0] + title[-1]).isalnum()
+    return respelled or (_has_inner_capitals(title) and not _has_inner_capitals(word))
+
+
+def _has_inner_capitals(name: str) -> bool:
+    return any(part[1:] != part[1:].lower() for part in WORD.findall(name))
