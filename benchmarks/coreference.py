@@ -30,7 +30,7 @@ ADAPTIVE = System("Adaptive: sieves", ("sieve",))
 NEUTRAL = System("Adaptive: sieves, salience, compatibility", ("sieve", "neutral"))
 FULL = System("Adaptive: all features", GROUPS)
 SHIPPED = FULL._replace(trained_on=SYNTAXES)
-UNLINKED = FULL._replace(name="Adaptive: all, without a KB", linked=False)
+UNLINKED = SHIPPED._replace(name="Adaptive: all, without a KB", linked=False)
 PUBLISHED = FULL._replace(name="Adaptive: all, the slides' update", as_published=True)
 
 # Mentions, syntax and system.

@@ -11,6 +11,8 @@ from .features import GROUPS, THRESHOLD, Features, cluster_features
 EPOCHS = 10
 STOP = -1  # as a row: the pair of empty clusters
 STOP_GOODNESS = 0.5  # a merge is worth making if most of its new pairs are right
+# In updates. Under 0, pairs without any feature would merge; near it, the weights would be noise.
+LEAST_THRESHOLD = 10
 
 Weights = Mapping[str, float]
 
@@ -120,6 +122,7 @@ def train(
     ]
     used = np.array([name == THRESHOLD or name.partition("/")[0] in groups for name in places])
     weights, total, visits = np.zeros(len(places)), np.zeros(len(places)), 0
+    weights[places[THRESHOLD]] = LEAST_THRESHOLD
     random = np.random.default_rng(seed)
     for _ in epochs:
         for index in random.permutation(len(examples)):
@@ -127,7 +130,9 @@ def train(
             weights[own] = perceptron_update(examples[index], weights[own], used[own], as_published)
             total += weights
             visits += 1
-    return {name: round(total[p] / visits, 3) for name, p in sorted(places.items()) if total[p]}
+    return {
+        name: round(float(total[p]) / visits, 3) for name, p in sorted(places.items()) if total[p]
+    }
 
 
 def perceptron_update(
@@ -153,6 +158,7 @@ def perceptron_update(
             if stop_is_better or better.any():
                 wanted = search.best(better, stop_is_better)
                 weights = weights + used * (search.vector(wanted) - search.vector(chosen))
+                weights[0] = max(weights[0], LEAST_THRESHOLD)
                 search.reweigh(weights)
                 if chosen == STOP and not as_published:
                     chosen = wanted

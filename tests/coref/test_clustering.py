@@ -95,7 +95,7 @@ def test_the_language_model_prefers_the_antecedent_of_the_slides():
 def test_the_perceptron_learns_a_document_from_the_chosen_features(prepared, as_published):
     sample = prepared(NOKIA)
     example = sample.example("gold", False)
-    weights = adaptive.train([example], ["sieve"], range(20), as_published=as_published)
+    weights = adaptive.train([example], ["sieve"], range(100), as_published=as_published)
     assert all(name == THRESHOLD or name.startswith("sieve/") for name in weights)
     assert (
         as_spans(example, adaptive.cluster(example.features, weights)[0])
