@@ -41,6 +41,10 @@ def references(mentions: Sequence[Mention], merges: Iterable[Merge]) -> list[Ref
     return list(found.values())
 
 
+def names_its_kind(anaphor: Mention, source: Mention) -> bool:
+    return anaphor.form == NOUN and anaphor.head_word in source.other_nouns
+
+
 def is_risky(anaphor: Mention, source: Mention) -> bool:
     """Patterns that are rare in the training documents, and mostly wrong in titles."""
     if anaphor.pronoun and are_co_arguments(source, anaphor):
@@ -77,9 +81,9 @@ def _evidence(mentions: Sequence[Mention], reference: Reference) -> dict[str, fl
         "lead": reference.lead,
         "length": log(reference.length),
         "alone in its sentence": is_local and reference.lead == 1,
-        "of its kind": anaphor.form == NOUN and anaphor.head_word in source.kinds,
+        "of its kind": names_its_kind(anaphor, source),
         "possessive": bool(anaphor.pronoun) and anaphor.role == "poss",
-        "of a subject": bool(anaphor.pronoun) and source.role == "nsubj",
+        "of a subject": anaphor.form != NAME and source.role == "nsubj",
         "other entity": bool(anaphor.entity) and anaphor.entity != source.entity,
     }
 

@@ -16,12 +16,13 @@ from .mentions import NAME, Mention, describe
 from .pairs import abbreviates
 from .parser import Parser
 from .phrases import find_phrases
-from .references import chance, is_risky, references
+from .references import chance, is_risky, names_its_kind, references
 from .requirements import check_ready
 from .syntax import Parse
 from .weights import load_weights
 
 LEAST_CHANCE = 0.75  # of referring to the name: a wrong link is worse than a missing one
+LEAST_CHANCE_OF_KIND = 0.6  # "the company": the training documents underrate it in short texts
 
 # An annotation, and the linker's own annotation of what it refers to.
 Resolved = tuple[Annotation, Annotation]
@@ -58,7 +59,8 @@ class Resolver:
         for reference in references(mentions, merges):
             mention, source = mentions[reference.anaphor], mentions[reference.source]
             likelihood = chance(mentions, reference, self._model.confidence)
-            if likelihood < LEAST_CHANCE or not source.link or is_risky(mention, source):
+            least = LEAST_CHANCE_OF_KIND if names_its_kind(mention, source) else LEAST_CHANCE
+            if likelihood < least or not source.link or is_risky(mention, source):
                 continue
             answer, origin = known[source.link.annotation]
             answer = answer._replace(score=round(answer.score * likelihood, 4))

@@ -1,6 +1,5 @@
 import gzip
 import json
-from argparse import Namespace
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from m3link.kb_index.errors import UserError
 from m3link.model.coref.corpus import read_documents
 from m3link.model.coref.training import prepare
 from m3link.model.coref.weights import load_weights
-from m3link.pipelines import coref_command
 from m3link.pipelines.coref_scoring import count, count_system, statistic
 
 CLEAN = conllu(NOKIA, NOKIA[2:])
@@ -85,9 +83,7 @@ def test_a_bad_file_is_refused(tmp_path, content, cause):
 def test_trained_weights_are_evaluated(m3link, tmp_path):
     sample, model = tmp_path / "sample.conllu", tmp_path / "model"
     sample.write_text(CLEAN)
-    common = {"kb": None, "quiet": True}
-    unused = dict.fromkeys(["dev", "train_complete", "train_balanced", "start", "seed"])
-    coref_command.train(Namespace(train=[sample], output=model, **common, **unused))
+    m3link("train", "--train", sample, "--output", model)
     assert not any(name.startswith("link/") for name in load_weights(model).found_mentions)
     assert "CEAF-e" in m3link("evaluate", sample, "--coref-model", model, "--output", tmp_path)
     rows = json.loads((tmp_path / "coreference-metrics.json").read_text())["sets"]["sample"]

@@ -61,6 +61,7 @@ def test_a_pronoun_gets_its_link_in_any_case(resolver, case):
             {"Apple": APPLE},
             [("The company", APPLE)],
         ),
+        ("Apple is cutting jobs. The firm is shrinking.", {"Apple": APPLE}, [("The firm", APPLE)]),
         ("Apple cut jobs. The river rose.", {"Apple": APPLE}, []),
         (
             "Taylor Swift sues Apple over her songs",
