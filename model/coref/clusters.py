@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from . import lexicon
+from .facts import NEUTRAL_FACTS, Fact
 from .mentions import FORMS, NAME, Mention
-from .pairs import NEUTRAL_FACTS, Fact, candidate_pairs
+from .pairs import candidate_pairs
 
 _BITS = 1 << np.arange(len(Fact))
 _NEUTRAL_BITS = _BITS[NEUTRAL_FACTS].sum()

@@ -12,8 +12,9 @@ from scipy.sparse import csr_array
 
 from . import lexicon
 from .clusters import ClusterPairs, Graph
+from .facts import NEUTRAL_FACTS, RENAMING, Fact
 from .mentions import FORMS, NAME, NOUN, Mention
-from .pairs import NEUTRAL_FACTS, RENAMING, Fact, Pair
+from .pairs import Pair
 from .sieves import SIEVES
 
 GROUPS = ("sieve", "neutral", "link", "context")

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit
 
 from .adaptive import Example, Merge, Weights, cluster
+from .facts import are_co_arguments
 from .lexicon import SINGULAR
 from .mentions import NAME, NOUN, Mention
-from .pairs import are_co_arguments
 
 _BIAS = "bias"
 

@@ -10,10 +10,10 @@ from ..annotations import Annotation
 from . import lexicon
 from .adaptive import cluster
 from .clusters import Graph
+from .facts import abbreviates
 from .features import Features
 from .links import Kinds, Link
 from .mentions import NAME, Mention, describe
-from .pairs import abbreviates
 from .parser import Parser
 from .phrases import find_phrases
 from .references import chance, is_risky, names_its_kind, references

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .clusters import Clustering, ClusterPairs, Graph
-from .pairs import Fact
+from .facts import Fact
 
 
 def discourse_processing(pair: ClusterPairs) -> np.ndarray:
