@@ -7,7 +7,7 @@ import numpy as np
 
 from .annotations import Annotation, Explanation, OptionScores
 from .batch import NIL
-from .calibration import chance_of_being_right
+from .calibration import chance_of_being_right, clues
 from .config import STAGES
 from .engine import Decisions
 from .mentions import end_with_title_marks
@@ -68,7 +68,10 @@ def _led_by(answer: Annotation, options: list[OptionScores]) -> list[OptionScore
 
 def _annotate(requests: Sequence[Request], decisions: Decisions) -> list[Annotation]:
     cascade, batch = decisions.cascade, decisions.cascade.batch
-    by_stage = [chance_of_being_right(cascade.final, batch.config.calibration[s]) for s in STAGES]
+    by_stage = [
+        chance_of_being_right(cascade.final, clues(batch), batch.config.calibration[stage])
+        for stage in STAGES
+    ]
     scores = np.choose(cascade.exit, by_stage)
     scores[batch.option_cards[:, NIL + 1] < 0] = batch.config.no_candidate_score
     cards = batch.option_cards[np.arange(len(scores)), cascade.choice]

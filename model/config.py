@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,6 +42,9 @@ class StageCalibration:
     link_intercept: float = 0.0
     nil_slope: float = 1.0
     nil_intercept: float = 0.0
+    # And a weight for each of `calibration.clues`.
+    link_clues: Sequence[float] = (0.0, 0.0, 0.0)
+    nil_clues: Sequence[float] = (0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)

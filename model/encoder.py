@@ -1,4 +1,4 @@
-"""The one shared encoder: a Hugging Face backbone, run on batches of equal length."""
+"""The one shared encoder: a Hugging Face backbone, run on tables of tokens."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .adapter import Adapter
-from .ragged import beside, ranges, row_starts
+from .ragged import beside, row_starts
 from .sequences import NO_OUTPUT, SHARED, SequenceBuilder, Sequences
 from .tokens import MARKED, Passages
 
@@ -59,48 +59,65 @@ class Encoder(nn.Module):
 
     def forward(self, sequences: Sequences) -> Tensor:
         """The vectors of the tokens that have an output, in their order."""
-        starts = row_starts(sequences.lengths)
+        lengths, on_cpu = sequences.lengths, not self.word_vectors.is_cuda
+        owners = np.arange(len(lengths)).repeat(lengths)
         vectors, tokens = [], []
-        for rows, padded_length in self._batches(sequences.lengths):
-            lengths = sequences.lengths[rows]
-            real = np.arange(padded_length) < lengths[:, None]
-            index = np.zeros(real.shape, int)
-            index[real] = ranges(starts[rows], lengths)
-            groups = np.where(real, sequences.groups[index], _PADDING)
-            fields = [sequences.ids[index], sequences.roles[index], sequences.positions[index]]
-            hidden = self._encode(*beside(self.word_vectors, np.stack([*fields, groups])))
+        for index in [_packed(lengths)] if self.training and on_cpu else _padded(lengths, on_cpu):
+            real = index != _PADDING
+            fields = [sequences.ids, sequences.roles, sequences.positions, sequences.groups]
+            inputs = [*(field[index] for field in fields), np.where(real, owners[index], _PADDING)]
+            hidden = self._encode(*beside(self.word_vectors, np.stack(inputs)))
             wanted = np.flatnonzero(real & (sequences.outputs[index] != NO_OUTPUT))
             vectors.append(hidden.flatten(0, 1).index_select(0, beside(hidden, wanted)))
             tokens.append(index.ravel()[wanted])
         order = beside(self.word_vectors, np.concatenate(tokens).argsort())
         return torch.cat(vectors).index_select(0, order).float()
 
-    def _batches(self, lengths: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
-        """A sequence is padded by its own length alone, so that its batch can't change it."""
-        step, batch_tokens = 2 ** np.maximum(1, np.log2(lengths).astype(int) - 2), CACHE_SIZED_BATCH
-        if self.word_vectors.is_cuda:
-            step, batch_tokens = 64, LARGE_BATCH
-        elif self.training:  # each batch's gradients cost a pass over all the weights
-            step, batch_tokens = np.maximum(16, 2 * step), LARGE_BATCH
-        padded = -(-lengths // step) * step
-        for length in np.unique(padded).tolist():
-            rows = np.flatnonzero(padded == length)
-            for batch in np.array_split(rows, math.ceil(len(rows) / (batch_tokens // length))):
-                yield batch, length
-
-    def _encode(self, ids: Tensor, roles: Tensor, positions: Tensor, groups: Tensor) -> Tensor:
+    def _encode(
+        self, ids: Tensor, roles: Tensor, positions: Tensor, groups: Tensor, owners: Tensor
+    ) -> Tensor:
         asking, seen = groups[:, None, :, None], groups[:, None, None, :]
-        visible = (seen == SHARED) | (seen == asking) | ((asking == SHARED) & (seen != _PADDING))
+        visible = (seen == SHARED) | (seen == asking) | (asking == SHARED)
+        visible &= owners[:, None, :, None] == owners[:, None, None, :]
         with ExitStack() as stack:
             if ids.is_cuda:
                 half = torch.bfloat16 if self.training else torch.float16
                 stack.enter_context(torch.autocast("cuda", half))
                 # cuDNN's attention would compile a plan for every new shape.
                 stack.enter_context(sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]))
-            elif self.training and torch.cpu.get_capabilities().get("avx512_bf16"):
-                stack.enter_context(torch.autocast("cpu", torch.bfloat16))
+            stack.enter_context(quick_cpu_training(self))
             return self.backbone(
                 inputs_embeds=self.word_vectors[ids] + self.roles(roles),
                 position_ids=positions + self._first_position,
                 attention_mask=torch.where(visible, 0.0, -torch.inf),
             ).last_hidden_state
+
+
+def quick_cpu_training(module: nn.Module) -> torch.autocast:
+    """bf16, where the processor has it."""
+    quick = module.training and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast("cpu", torch.bfloat16, enabled=quick)
+
+
+def _padded(lengths: np.ndarray, on_cpu: bool) -> Iterator[np.ndarray]:
+    """Tables of tokens, a sequence a row. Each is padded by its own length, never by its batch."""
+    step, batch_tokens = 2 ** np.maximum(1, np.log2(lengths).astype(int) - 2), CACHE_SIZED_BATCH
+    if not on_cpu:
+        step, batch_tokens = 64, LARGE_BATCH
+    starts, padded = row_starts(lengths), -(-lengths // step) * step
+    for length in np.unique(padded).tolist():
+        rows, places = np.flatnonzero(padded == length), np.arange(length)
+        for batch in np.array_split(rows, math.ceil(len(rows) / (batch_tokens // length))):
+            yield np.where(places < lengths[batch, None], starts[batch, None] + places, _PADDING)
+
+
+def _packed(lengths: np.ndarray) -> np.ndarray:
+    """One table, with several sequences a row: in training, each pass has a high fixed cost."""
+    width, starts = 16 * math.ceil(lengths.max() / 16), row_starts(lengths)
+    table, used = np.full((len(lengths), width), _PADDING), np.zeros(len(lengths), int)
+    for sequence in np.argsort(-lengths, kind="stable"):
+        length = lengths[sequence]
+        row = (used + length <= width).argmax()
+        table[row, used[row] : used[row] + length] = starts[sequence] + np.arange(length)
+        used[row] += length
+    return table[used > 0]

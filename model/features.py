@@ -60,6 +60,12 @@ def candidate_features(
     return np.column_stack([_bits(postings["match"], _MATCH_BITS), *columns]).astype(np.float32)
 
 
+def is_own_name(features: np.ndarray) -> np.ndarray:
+    """Which candidates have the mention, as it is written, for a whole name."""
+    match = features[:, :_MATCH_BITS].astype(int) @ (1 << np.arange(_MATCH_BITS))
+    return (match & WHOLE_NAME.value != 0) & (match & (INDIRECT ^ Match.COMPOSED).value == 0)
+
+
 def span_features(
     summaries: np.ndarray,
     first: np.ndarray,

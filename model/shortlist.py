@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from .batch import NIL, OVERLAP_FEATURES, MentionBatch
 from .config import ModelConfig
+from .encoder import quick_cpu_training
 from .features import CANDIDATE_FEATURES
 from .ragged import MASKED, beside, group_maxima
 from .tokens import NO_TOKEN
@@ -75,7 +76,9 @@ class EntityEncoder(nn.Module):
             for ids, present, salience in zip(*fields, strict=True)
             for weights in salience.softmax(-1) * present
         ]
-        return functional.normalize(self.mix(torch.cat(pools, 1)))
+        with quick_cpu_training(self):
+            mixed = self.mix(torch.cat(pools, 1))
+        return functional.normalize(mixed.float())
 
 
 class Shortlist(nn.Module):

@@ -1,4 +1,5 @@
 import csv
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ from m3link.kb_index.build import build_index
 from m3link.pipelines.cli import main
 
 ROOT = Path(__file__).parent.parent
+
+# Test files run side by side, and two thread pools on the same cores slow each other threefold.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",

@@ -17,20 +17,20 @@ from m3link.model.config import MULTILINGUAL_BACKBONE
 
 SHAPE = [f"--backbone={MULTILINGUAL_BACKBONE}", "--layers=6", "--adapter-rank=32"]
 SHAPE += ["--description-tokens=28"]
-FIRST_STAGE = ["--shortlist-epochs=1", "--local-epochs=0", "--global-epochs=0", "--batch-size=64"]
+FIRST_STAGE = ["--shortlist-epochs=1", "--local-epochs=0", "--global-epochs=0", "--batch-size=48"]
 FIRST_STAGE += ["--learning-rate=1e-3", "--head-learning-rate=2e-3"]
-SECOND_STAGE = ["--local-epochs=0.75", "--global-epochs=0.25", "--batch-size=24"]
-SECOND_STAGE += ["--learning-rate=5e-4", "--head-learning-rate=4e-4"]
+SECOND_STAGE = ["--local-epochs=0.75", "--global-epochs=0.25", "--batch-size=16"]
+SECOND_STAGE += ["--learning-rate=5e-4", "--head-learning-rate=3e-4"]
 # The texts of each set in each stage. Reading a text costs six times what shortlisting it does.
 TEXTS = {
-    "wikipedia": (30_000, 2000),
-    "news": (24_000, 2500),
-    "headlines": (10_000, 800),
-    "queries": (10_000, 800),
-    "namesakes": (4000, 1000),
-    "zh": (2800, 1400),
-    "headlines-zh": (9600, 1600),
-    "namesakes-zh": (9000, 2000),
+    "wikipedia": (6000, 500),
+    "news": (15_000, 900),
+    "headlines": (5000, 300),
+    "queries": (5000, 300),
+    "namesakes": (2000, 300),
+    "zh": (2800, 900),
+    "headlines-zh": (9600, 800),
+    "namesakes-zh": (6000, 1200),
 }
 OTHER_ENTITIES = 20_000  # of the Chinese KB, beside those that the sets mention
 _MARKED = re.compile(r"[\[{](.+?)[\]}]")

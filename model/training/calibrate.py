@@ -12,7 +12,7 @@ from ...kb_index.dictionary import Dictionary
 from ...kb_index.progress import progress_bar
 from ...kb_index.records import MAX_CANDIDATES
 from ..batch import NIL
-from ..calibration import blend, log_odds
+from ..calibration import blend, clues, log_odds
 from ..config import STAGES, ModelConfig, StageCalibration
 from ..effort import ALWAYS, EFFORTS
 from ..engine import Engine
@@ -31,6 +31,7 @@ class _Observed(NamedTuple):
 
     logits: np.ndarray  # with a last axis for STAGES; NaN where a stage did not see the option
     right: np.ndarray  # no option is, when the gold entity is no candidate
+    clues: np.ndarray
     weight: np.ndarray
 
     def where(self, rows: np.ndarray) -> "_Observed":
@@ -89,7 +90,8 @@ def _observe(
                 lambda reading: reading.logits.numpy(force=True), right.shape[1]
             )
             # Each set counts alike: they stand for kinds of text, whatever their size.
-            parts.append(_Observed(logits, right, np.full(len(cards), 1 / len(gold_of))))
+            weight = np.full(len(cards), 1 / len(gold_of))
+            parts.append(_Observed(logits, right, clues(cascade.batch), weight))
     return _Observed(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -117,8 +119,10 @@ def _fit_scores(seen: _Observed, final: np.ndarray, stage: StageCalibration) -> 
     right, odds, nil = seen.is_right(final), log_odds(final.max(1)), final.argmax(1) == NIL
     for answer, rows in (("link", ~nil), ("nil", nil)):
         if rows.sum() >= MIN_MENTIONS and 0 < right[rows].mean() < 1:
-            weights = seen.weight[rows] / seen.weight[rows].mean()
-            line = LogisticRegression().fit(odds[rows, None], right[rows], weights)
-            slope, intercept = (round(np.ravel(x).item(), 4) for x in (line.coef_, line.intercept_))
-            stage = replace(stage, **{f"{answer}_slope": slope, f"{answer}_intercept": intercept})
+            weights = np.sqrt(seen.weight[rows])  # five numbers need more than a small set has
+            inputs = np.column_stack([odds, seen.clues])[rows]
+            line = LogisticRegression().fit(inputs, right[rows], weights / weights.mean())
+            slope, *rest, intercept = np.append(line.coef_, line.intercept_).round(4).tolist()
+            fitted = {"slope": slope, "clues": rest, "intercept": intercept}
+            stage = replace(stage, **{f"{answer}_{name}": value for name, value in fitted.items()})
     return stage

@@ -109,8 +109,7 @@ def train(
         stage = STAGES[bisect_right(stage_ends, step)]
         if new_turns and step == stage_ends[1]:  # the gate starts by passing half of each option
             network.global_head.weight.data.copy_(2 * network.local_head.weight.data)
-        with torch.autocast(device.type, enabled=False):  # the encoder's casts last for the step
-            losses = batch_losses(network, batch, stage, random)
+        losses = batch_losses(network, batch, stage, random)
         done = (step + 0.5) / steps
         pace = min(done / max(settings.warmup, done), (1 - done) / (1 - min(settings.warmup, done)))
         pace *= settings.global_rate_factor if stage == "global" else 1
