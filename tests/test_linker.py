@@ -8,7 +8,7 @@ from itertools import chain
 
 import pytest
 import torch
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from m3link.kb_index.errors import UserError
@@ -174,6 +174,7 @@ PIECES = [
     "\ud83d",
 ]
 ODD_TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join)
+ODD_TEXTS = ODD_TEXTS.filter(lambda text: not is_chinese(text))  # which is refused
 
 
 @given(ODD_TEXTS)
@@ -186,7 +187,6 @@ def test_found_mentions_are_ordered_slices_of_any_text(linker, text):
 
 @given(ODD_TEXTS, st.data())
 def test_any_span_of_any_text_gets_an_answer(linker, text, data):
-    assume(not is_chinese(text))  # refused, as test_chinese.py shows
     span = st.sets(st.integers(0, len(text)), min_size=2, max_size=2).map(sorted).map(tuple)
     spans = data.draw(st.lists(span, max_size=3))
     assert [(a.start, a.end) for a in linker.link([text], [spans])[0]] == spans

@@ -23,7 +23,7 @@ def check_installed(*others: str) -> None:
     for package in ("spacy", *others):
         if not find_spec(package):
             raise UserError(
-                f"coreference needs {package}; run `pip install 'm3link[coref]'`, then {download}"
+                f"coreference needs {package}; install m3link's `coref` extra, then {download}"
             )
     if not find_spec(SPACY_MODEL):
         raise UserError(f"coreference needs spaCy's English model; run {download}")
