@@ -20,8 +20,6 @@ from .json_columns import typed_column
 from .locations import Location, is_remote
 from .text_rows import WRONG_ENCODING, CsvLayout, Row, json_rows, plain_rows
 
-__all__ = ["BATCH_ROWS", "FORMATS", "Piece", "TableFile", "batched", "find_column"]
-
 BATCH_ROWS = 10_000
 BATCH_BYTES = 8_000_000
 DEFAULT_ENCODING = "UTF-8"
@@ -48,6 +46,14 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
+def format_of(file_name: str) -> str | None:
+    name = PurePath(file_name.lower())
+    if name.suffix not in CODECS:
+        return FORMATS.get(name.suffix)
+    inner = FORMATS.get(PurePath(name.stem).suffix)
+    return None if inner == "parquet" else inner
+
+
 class Fault(NamedTuple):
     reason: str
     content: str  # the start of what the row holds
@@ -71,10 +77,7 @@ class TableFile:
 
     @property
     def format(self) -> str:
-        name = PurePath(self.path.name.lower())
-        packed = name.suffix in CODECS
-        found = FORMATS.get(PurePath(name.stem).suffix if packed else name.suffix)
-        if found is None or (packed and found == "parquet"):
+        if (found := format_of(self.path.name)) is None:
             raise UserError(
                 f"unknown file type; the name must end in {', '.join(FORMATS)}, "
                 f"and a text file's may add {', '.join(CODECS)}"

@@ -92,14 +92,13 @@ class _Job:
         }
         self._report: reports.Report = {
             "format_version": FORMAT_VERSION,
-            "status": "failed",
+            "status": None,
             "error": None,
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
             "seconds": None,
             "settings": self._decisive,
             "kb": str(settings.kb),
             "kb_revision": settings.kb_info.revision,
-            "seconds_by_stage": self.seconds,
         }
 
     def run(self, inputs: Inputs, destination: Destination) -> reports.Report:
@@ -114,6 +113,7 @@ class _Job:
             folder.path, folder.present, manifest, settings, splitter, options.progress
         )
         try:
+            self._write_report(folder.path, status="running")  # which a kill leaves standing
             with timed(self.seconds, "plan"):
                 plan = planner.plan(inputs, options.removed)
                 folder.prepare(plan, options.layout)
@@ -195,7 +195,9 @@ class _Job:
             )
 
     def _write_report(self, folder: Location, **outcome: str) -> None:
-        self._report |= outcome | {"seconds": round(time.monotonic() - self._started, 3)}
+        stages = {stage: round(self.seconds.get(stage, 0), 3) for stage in reports.STAGES}
+        seconds = round(time.monotonic() - self._started, 3)
+        self._report |= {**outcome, "seconds": seconds, "seconds_by_stage": stages}
         reports.write_report(self._report, folder)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...kb_index.errors import UserError
 from ...kb_index.locations import Location, Version
+from ...kb_index.tables import format_of
 
 _WILDCARD = re.compile(r"[*?[]")
 _PARTITION = re.compile(r"[^/=_.][^/=]*=[^/]*")
@@ -33,11 +34,9 @@ class _Input:
         whole = Location.of(name)
         parts = str(name if whole.scheme else Path(name).absolute()).rstrip("/").split("/")
         first = next((i for i, part in enumerate(parts) if _WILDCARD.search(part)), None)
-        if first is None or whole.exists() or whole.files():
+        if first is None or whole.exists() or whole.files() or Path(name).exists():
             return cls(whole)
-        while (
-            not whole.scheme and first < len(parts) and Path("/".join(parts[: first + 1])).exists()
-        ):
+        while not whole.scheme and Path("/".join(parts[: first + 1])).exists():
             first += 1  # brackets in a real folder's name
         return cls(Location.of("/".join(parts[:first]) or "/"), tuple(parts[first:]))
 
@@ -63,15 +62,17 @@ class Inputs:
         self._inputs = [_Input.of(name) for name in names]
         found: dict[str, InputFile] = {}
         for name, each in zip(names, self._inputs, strict=True):
-            files = [f for f in each.files() if not str(f[0]).startswith(str(output / ""))]
-            if not files:
-                is_folder = not each.pattern and not each.root.scheme and Path(name).is_dir()
-                problem = "no file to read, outside the output" if is_folder else "no such file"
-                raise UserError(f"{name}: {problem}")
+            if not (files := list(each.files())):
+                is_folder = not each.root.scheme and Path(name).is_dir()
+                raise UserError(f"{name}: {'the folder is empty' if is_folder else 'no such file'}")
             for file, version in files:
-                partition = _partition(file, each.root, output)
-                identity = str(file) if file.scheme else os.path.realpath(file.path)
-                found.setdefault(identity, InputFile(file, version, partition))
+                is_marker = not version.size and not format_of(file.name)  # such as `DONE`
+                if not is_marker and not str(file).startswith(str(output / "")):
+                    partition = _partition(file, each.root, output)
+                    identity = str(file) if file.scheme else os.path.realpath(file.path)
+                    found.setdefault(identity, InputFile(file, version, partition))
+        if not found:
+            raise UserError(f"{names[0]} has no file to read outside the output folder")
         self.files = list(found.values())
 
     def covers(self, url: str) -> bool:

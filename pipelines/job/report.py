@@ -82,8 +82,6 @@ def write_nil_names(tally: Tally, folder: Location) -> None:
 
 
 def write_report(report: Report, folder: Location) -> None:
-    seconds = report["seconds_by_stage"]
-    report["seconds_by_stage"] = {stage: round(seconds.get(stage, 0), 3) for stage in STAGES}
     text = json.dumps(report, indent=2, ensure_ascii=False) + "\n"
     (folder / RUN_FILE).write(text.encode(errors="replace"))
 

@@ -176,6 +176,7 @@ def test_an_output_within_an_output_is_left_alone(m3link, refusal, job, put, tmp
 def test_an_output_inside_the_input_is_not_read(m3link, job, put, tmp_path):
     put("in/a.csv", csv_of("a"))
     put("in/empty.csv", "")
+    put("in/DONE", "")
     for _ in range(2):
         m3link(*job("in", output="in/out"))
     assert column(tmp_path / "in/out", "id") == ["a"]

@@ -66,33 +66,38 @@ def revisions_in(folder):
     return [pq.read_schema(p).metadata[b"m3link.kb_revision"].decode() for p in parts_of(folder)]
 
 
-@pytest.mark.parametrize("options", [[], ["--overwrite", "--effort", "fast"]])
-def test_a_kill_at_any_step_is_mended_by_the_same_command(m3link, job, put, killed, out, options):
+@pytest.mark.parametrize(
+    ("options", "most_steps"),
+    [([], 100), (["--overwrite", "--effort", "fast"], 14)],  # once it links, the two are alike
+)
+def test_a_kill_at_any_step_is_mended_by_the_same_command(
+    m3link, job, put, killed, out, options, most_steps
+):
     """One file stays, one changes, and one arrives with a new column and a bad row."""
     put("in/a.csv", csv_of("a"))
     put("in/b.csv", csv_of("old"))
     m3link(*job("in"))
     before = out.rename(out.with_name("before"))
-    put("in/b.csv", csv_of("b1", "b2"))
+    put("in/b.csv", csv_of("b"))
     put("in/c.csv", "id,text,extra\nc,who won,1\nbad,,,row\n")
     command = [*job("in"), "--unit-rows", 1, "--max-rejected", 1, *options]
     m3link(*command, "--output", unbroken := out.with_name("unbroken"))
     expected = pq.read_table(unbroken).drop_columns("entities").to_pylist()
 
-    for step in count():
+    for step in range(most_steps):
         shutil.rmtree(out, ignore_errors=True)
         shutil.copytree(before, out)
         steps = count()
         if not killed(command, lambda _, steps=steps, step=step: next(steps) >= step):
             break
         if (out / "_SUCCESS").exists():
-            assert column(out, "id") in (["a", "old"], ["a", "b1", "b2", "c"])
+            assert column(out, "id") in (["a", "old"], ["a", "b", "c"])
         assert all(pq.read_table(part) is not None for part in parts_of(out))
         m3link(*command)
         assert pq.read_table(out).drop_columns("entities").to_pylist() == expected, step
         assert report_of(out)["output"] == report_of(unbroken)["output"]
         assert rejected_in(out) == rejected_in(unbroken)
-    assert step > 20
+    assert step >= min(20, most_steps - 1)
 
 
 @pytest.mark.parametrize("options", [[], ["--overwrite"]])
@@ -102,6 +107,7 @@ def test_finished_units_are_skipped(m3link, job, put, killed, out, options):
     assert killed(command, at_part(3))
     finished = parts_of(out)
     assert len(finished) == 2 and not (out / "_SUCCESS").exists()
+    assert report_of(out)["status"] == "running"
     assert "2 kept" in m3link(*command)
     assert finished.items() < parts_of(out).items()
     assert report_of(out)["findings"]["links"] == 4

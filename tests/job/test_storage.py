@@ -36,7 +36,7 @@ def test_a_job_reads_writes_and_resumes_on_s3(m3link, refusal, bucket, example_k
     pq.write_table(pa.table({"id": ["b"], "text": ["who won"]}), sink)
     (bucket / "in/day=1/a.csv.gz").write(gzip.compress(csv_of("a").encode() + b"x,y,z\n"))
     (bucket / "in/day=2/b.parquet").write(sink.getvalue())
-    (bucket / "in/notes.md").write(b"")
+    (bucket / "in/notes.md").write(b"not matched")
     kb, out = upload(example_kb, bucket / "kb"), bucket / "out"
     command = ["annotate", bucket / "in/day=*", "--kb", kb, "--output", out]
     m3link(*command, "--max-rejected", 0.5)
