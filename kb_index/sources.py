@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .columns import find_column
 from .errors import UserError
-from .tables import BATCH_ROWS, TableFile, batched, find_column
+from .tables import BATCH_ROWS, TableFile, batched
 
 SHOWN_FAULTS = 3
 REPEATED_IDS = "ids on more than one row"

@@ -6,8 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from ..kb_index.columns import find_column
 from ..kb_index.errors import UserError
-from ..kb_index.tables import Fault, find_column
+from ..kb_index.tables import Fault
 from ..model.requests import Request, make_requests, scan_requests
 from .chunks import NOTHING_TO_LINK, Chunk, Rows, fault, timed
 from .isolation import isolating
