@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-OVERHEAD_ROWS, UNITS, MEMORY_ROWS = 20_000, 10_000, 1_000_000
+OVERHEAD_ROWS, UNITS, MEMORY_ROWS = 10_000, 10_000, 1_000_000
 BARE_LINKER = """
 import sys
 from m3link.model import Linker
