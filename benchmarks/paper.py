@@ -26,7 +26,7 @@ from m3link.pipelines.cli import main
 from m3link.pipelines.evaluation.scoring import gold_spans, hits
 from m3link.pipelines.evaluation.statistics import interval, paired_test, shares
 
-TRAIN_TEXTS, CALIBRATION_TEXTS = 4000, 200  # of each of TRAIN
+TRAIN_TEXTS, CALIBRATION_TEXTS, SCORED_TEXTS = 4000, 150, 900  # of each of TRAIN
 TRAIN = ["news", "wikipedia"]
 DEV = [*TRAIN, "questions", "queries", "headlines", "web-queries"]
 FIRST_EPOCHS, SECOND_EPOCHS = 1.0, 0.375
@@ -101,7 +101,7 @@ def reproduce(data: Path, kb: str, folder: Path, options: list[str]) -> None:
         # The texts that calibrate are not scored.
         texts = pd.read_parquet(data / "en" / "dev" / f"{name}.parquet")
         texts[:CALIBRATION_TEXTS].to_parquet(folder / f"dev-{name}.parquet")
-        sets[name] = sets[name][CALIBRATION_TEXTS:]
+        sets[name] = sets[name][CALIBRATION_TEXTS:][:SCORED_TEXTS]
         shared += [f"--{split}={folder}/{split}-{name}.parquet" for split in ("train", "dev")]
     names = dict.fromkeys(TABLE_2 + TABLE_3)
     print_tables({n: scored(train_variant(n, folder, shared, options), kb, sets) for n in names})

@@ -12,6 +12,7 @@ from ..kb_index.cache import BatchCache
 from ..kb_index.candidates import Candidates, find_candidates
 from ..kb_index.dictionary import Dictionary
 from ..kb_index.records import Entity
+from ..kb_index.tables import batched
 from .batch import MentionBatch
 from .cascade import Cascade, Thresholds
 from .effort import Effort
@@ -26,6 +27,7 @@ from .storage import Model
 from .tokens import NIL_TEXT, EntityText, Passages
 
 CACHED_ENTITY_VECTORS = 50_000
+ENTITIES_AT_ONCE = 1024  # each takes 25 kB while it is encoded
 
 
 @dataclass(frozen=True)
@@ -126,10 +128,13 @@ class Engine:
 
     def _encode(self, entities: list[EntityText]) -> tuple[np.ndarray, np.ndarray]:
         def encode(new: list[EntityText]) -> list[tuple[bytes, bytes]]:
-            cards = self._model.tokens.cards(new)
-            vectors = self._model.network.entity_vectors(cards).numpy(force=True)
-            # Bytes, as a row's view would keep its whole batch alive in the cache.
-            return [(c.tobytes(), v.tobytes()) for c, v in zip(cards, vectors, strict=True)]
+            encoded = []
+            for some in batched(new, ENTITIES_AT_ONCE):
+                cards = self._model.tokens.cards(some)
+                vectors = self._model.network.entity_vectors(cards).numpy(force=True)
+                # Bytes, as a row's view would keep its whole batch alive in the cache.
+                encoded += [(c.tobytes(), v.tobytes()) for c, v in zip(cards, vectors, strict=True)]
+            return encoded
 
         cards, vectors = map(
             bytearray().join, zip(*self._encoded.get(entities, encode), strict=True)

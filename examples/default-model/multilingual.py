@@ -17,20 +17,23 @@ from m3link.model.config import MULTILINGUAL_BACKBONE
 
 SHAPE = [f"--backbone={MULTILINGUAL_BACKBONE}", "--layers=6", "--adapter-rank=32"]
 SHAPE += ["--description-tokens=28"]
-FIRST_STAGE = ["--shortlist-epochs=1", "--local-epochs=0", "--global-epochs=0", "--batch-size=48"]
-FIRST_STAGE += ["--learning-rate=1e-3", "--head-learning-rate=2e-3"]
-SECOND_STAGE = ["--local-epochs=0.75", "--global-epochs=0.25", "--batch-size=16"]
-SECOND_STAGE += ["--learning-rate=5e-4", "--head-learning-rate=3e-4"]
+SHORTLIST = ["--shortlist-epochs=1", "--local-epochs=0", "--global-epochs=0", "--batch-size=48"]
+READER = ["--local-epochs=0.75", "--global-epochs=0.25", "--batch-size=16"]
+STAGES = [
+    [*SHAPE, *SHORTLIST, "--learning-rate=1e-3", "--head-learning-rate=2e-3"],
+    [*SHORTLIST, "--learning-rate=8e-4", "--head-learning-rate=1.2e-3", "--seed=1"],
+    [*READER, "--learning-rate=4e-4", "--head-learning-rate=2e-4"],
+]
 # The texts of each set in each stage. Reading a text costs six times what shortlisting it does.
 TEXTS = {
-    "wikipedia": (6000, 500),
-    "news": (15_000, 900),
-    "headlines": (5000, 300),
-    "queries": (5000, 300),
-    "namesakes": (2000, 300),
-    "zh": (2800, 900),
-    "headlines-zh": (9600, 800),
-    "namesakes-zh": (6000, 1200),
+    "wikipedia": (6000, 12_000, 500),
+    "news": (15_000, 15_500, 900),
+    "headlines": (5000, 16_000, 500),
+    "queries": (5000, 20_000, 600),
+    "namesakes": (2000, 4000, 300),
+    "zh": (2800, 1400, 900),
+    "headlines-zh": (9600, 3200, 500),
+    "namesakes-zh": (6000, 3000, 900),
 }
 OTHER_ENTITIES = 20_000  # of the Chinese KB, beside those that the sets mention
 _MARKED = re.compile(r"[\[{](.+?)[\]}]")
@@ -100,13 +103,12 @@ def retrain(data: Path, english_kb: Path, output: str, options: list[str]) -> No
         (work / "part").rename(kb)
     with_ids(zh_dev).to_parquet(work / "zh-dev.parquet")
     dev = [f"--dev={work}/zh-dev.parquet", *(f"--dev={data}/en/dev/{name}.parquet" for name in DEV)]
-    options = [f"--kb={kb}", *options]
-    stages = [
-        (work / "first-stage", SHAPE + FIRST_STAGE + dev[:1]),
-        (Path(output), [f"--from={work / 'first-stage'}", *SECOND_STAGE, *dev]),
-    ]
-    for number, (model, own) in enumerate(stages):
-        train(sets, {name: texts[number] for name, texts in TEXTS.items()}, model, own + options)
+    models = [work / "first-stage", work / "second-stage", Path(output)]
+    for stage, (own, model) in enumerate(zip(STAGES, models, strict=True)):
+        start = [f"--from={models[stage - 1]}"] if stage else []
+        calibration = dev if model == models[-1] else dev[:1]  # only the last one's matters
+        sizes = {name: texts[stage] for name, texts in TEXTS.items()}
+        train(sets, sizes, model, [f"--kb={kb}", *start, *own, *calibration, *options])
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ def train(
     with TemporaryDirectory() as scratch:
         for name, size in sizes.items():
             repeated = pd.concat([sets[name]] * math.ceil(size / len(sets[name])))
-            repeated.sample(size, random_state=0).to_parquet(
+            repeated.sample(size, random_state=size).to_parquet(
                 file := f"{scratch}/{name}.parquet", index=False
             )
             options = [*options, f"{OPTION_OF_SET.get(name, '--train')}={file}"]

@@ -9,8 +9,7 @@ from ...kb_index.errors import JobError, UserError
 from ...model.config import DEFAULT_MODEL
 from ...model.effort import DEFAULT_EFFORT
 from .. import coref_command
-from ..kb_cli import kb_options
-from ..options import command, linker_options, linking_options
+from ..options import command, linker_options, linking_options, optional_kb_options
 
 if TYPE_CHECKING:
     from .sets import LabelledSet
@@ -45,7 +44,7 @@ def add_evaluate_command(top: Any) -> None:
     )
     add_each("--complete", metavar="NAME", help="this set labels every mention")
     add_each("--partial", metavar="NAME", help="this set leaves some mentions unlabelled")
-    kb_options(lambda *names, **options: add(*names, **options | {"required": False}))
+    optional_kb_options(add)
     linking_options(add)
 
 

@@ -102,7 +102,6 @@ def test_on_a_dask_cluster(build, small_pieces):
         runner = "--runner=apache_beam.runners.dask.dask_runner.DaskRunner"
         options = [runner, f"--dask_client_address={cluster.scheduler_address}"]
         kb = build(multistream(), *options, "--dask_partition_size=1", name="pages.xml.bz2")
-        distributed.get_client().close()  # the runner leaves its own open
     assert open_kb(kb).info == expected
 
 
