@@ -20,6 +20,7 @@ from m3link.model import Linker
 from m3link.model.config import CONFIG_FILE
 from m3link.model.effort import ALWAYS, EFFORTS
 from m3link.model.labelled import Labelled, read_labelled
+from m3link.model.storage import load_model
 from m3link.model.training.trainer import CHECKPOINT_FILE
 from m3link.model.variants import VARIANTS
 from m3link.pipelines.cli import main
@@ -91,6 +92,17 @@ def print_tables(counts: dict[str, dict[str, np.ndarray]]) -> None:
     print(tabulate(rows, ["Table 3", "Pooled", "Against full"], "github"))
 
 
+def print_switches(kb: str, examples: list[Labelled]) -> None:
+    """The ablations that need no new weights, on a reader that was trained for far longer."""
+    counts = {}
+    for name in ("full", "local", "no-reranking", "no-query-update", "last-history"):
+        model = load_model("english")
+        model.config = replace(model.config, variant=name)
+        counts[name] = counted(Linker(kb, model, effort=EFFORT), examples)
+    rows = [[n, accuracy(each), difference(each, counts["full"])] for n, each in counts.items()]
+    print("\n" + tabulate(rows, ["Shipped model", "news", "Against full"], "github"))
+
+
 def reproduce(data: Path, kb: str, folder: Path, options: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sets = {name: read_labelled(data / "en" / "dev" / f"{name}.parquet") for name in DEV}
@@ -105,6 +117,7 @@ def reproduce(data: Path, kb: str, folder: Path, options: list[str]) -> None:
         shared += [f"--{split}={folder}/{split}-{name}.parquet" for split in ("train", "dev")]
     names = dict.fromkeys(TABLE_2 + TABLE_3)
     print_tables({n: scored(train_variant(n, folder, shared, options), kb, sets) for n in names})
+    print_switches(kb, sets["news"])
 
 
 if __name__ == "__main__":

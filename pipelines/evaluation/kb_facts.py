@@ -8,13 +8,12 @@ import numpy as np
 
 from ...kb_index.candidates import Candidates, find_candidates
 from ...kb_index.dictionary import Dictionary
-from ...kb_index.records import WHOLE_NAME, Match
+from ...kb_index.records import INDIRECT, WHOLE_NAME, Match
 from ...kb_index.revision import Revision
 from ...kb_index.tables import batched
 from ...model.labelled import Labelled
 
 _TEXTS_A_STEP = 1000
-_INDIRECT = Match.TYPO | Match.COMPOSED | Match.INFLECTED
 
 
 class GoldEntity(NamedTuple):
@@ -62,7 +61,7 @@ def _most_viewed(dictionary: Dictionary, found: Candidates) -> list[str | None]:
     Mere aliases count last: one stray link would make "Japan" the more viewed Empire of Japan.
     """
     match = found.postings["match"]
-    found = found.where((match & WHOLE_NAME.value != 0) & (match & _INDIRECT.value == 0))
+    found = found.where((match & WHOLE_NAME.value != 0) & (match & INDIRECT.value == 0))
     mere_alias = found.postings["match"] & WHOLE_NAME.value == Match.ALIAS.value
     found = found.where(np.lexsort((-found.postings["views"], mere_alias, found.mention)))
     best = found.where(found.place == 0)
