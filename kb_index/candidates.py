@@ -10,7 +10,15 @@ from . import probes
 from .dictionary import Dictionary
 from .normalise import folded_words
 from .probes import Name, Probe
-from .records import INDIRECT, MAX_CANDIDATES, WHOLE_NAME, Match, join_postings, spacing_bit
+from .records import (
+    INDIRECT,
+    MAX_CANDIDATES,
+    SMALL_KB,
+    WHOLE_NAME,
+    Match,
+    join_postings,
+    spacing_bit,
+)
 
 COMPOSING_NEIGHBOURS = 4  # on each side of a mention
 CONVINCING_LINKS = 40
@@ -69,6 +77,8 @@ def find_candidates(dictionary: Dictionary, surfaces: Sequence[Sequence[str]]) -
             yield from probes.unconvinced_probes(name)
         if mention not in meanings:
             yield from probes.unmatched_probes(name, first_word_means.get(mention), known_words)
+            if dictionary.kb.info.entities > SMALL_KB:  # a small one lacks most longer names
+                yield from probes.shortened_probes(name, known_words)
         near = text[max(0, place - COMPOSING_NEIGHBOURS) : place + COMPOSING_NEIGHBOURS + 1]
         if near := [other for other in near if other != mention]:
             titles = [meanings[other] for other in near if other in meanings]

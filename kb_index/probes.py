@@ -11,6 +11,7 @@ from .records import Match
 from .stems import FUNCTION_WORDS, Stems, abbreviated_key, stems, stems_key, without_one
 
 TYPO_LENGTHS = range(4, 26)
+SHORT_KEY = 10
 ABBREVIATION_LENGTH = 4
 _JOINTS = ("", "of", "ofthe", "in", "inthe")
 
@@ -55,9 +56,16 @@ def unmatched_probes(
         yield Match.WORDS, [stems_key(first_word_means.stems | stems(words[1:]))]
     if name.stems and len(words[-1]) <= ABBREVIATION_LENGTH:
         yield Match.WORDS, [abbreviated_key(words[:-1], words[-1])]
-    parts = [words[:-1], words[1:]] + [words[:-2], words[2:]] * (len(words) > 2)
-    keys = [key for part in parts if part[-1] not in FUNCTION_WORDS and (key := "".join(part))[1:]]
-    yield Match.MENTION_ADDS, [*keys, *map(stems_key, without_one(name.stems))]
+
+
+def shortened_probes(name: Name, known_words: Container[str]) -> Iterator[Probe]:
+    """The mention without a word or two. One that the KB has never seen makes it another name."""
+    words = name.words
+    if len(words) > 1 and all(word in known_words or word in FUNCTION_WORDS for word in words):
+        parts = [words[:-1], words[1:]] + [words[:-2], words[2:]] * (len(words) > 2)
+        keys = ["".join(part) for part in parts if part[-1] not in FUNCTION_WORDS]
+        keys += map(stems_key, without_one(name.stems))
+        yield Match.MENTION_ADDS, [key for key in keys if len(key) > 1]
 
 
 def composed_probes(name: Name, neighbours: Sequence[Name]) -> Iterator[Probe]:
@@ -76,10 +84,11 @@ def composed_probes(name: Name, neighbours: Sequence[Name]) -> Iterator[Probe]:
 
 
 def _one_edit_away(name: Name, known_words: Container[str]) -> list[str]:
-    """Of several words, only those that the KB has never seen are taken for typos."""
+    """In a long name, only the words that the KB has never seen are taken for typos."""
     key, edits = name.key, []
+    short = len(name.words) == 1 or len(key) <= SHORT_KEY
     bounds = zip(name.words, pairwise(accumulate(map(len, name.words), initial=0)), strict=True)
-    suspect = [span for word, span in bounds if word == key or word not in known_words]
+    suspect = [span for word, span in bounds if short or word not in known_words]
     # The first letter is rarely the wrong one.
     for cut in (cut for start, end in suspect for cut in range(max(1, start), end + 1)):
         head, tail = key[:cut], key[cut:]

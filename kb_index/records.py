@@ -11,6 +11,7 @@ from .errors import UserError
 
 FORMAT_VERSION = 2
 MAX_CANDIDATES = 64
+SMALL_KB = 30_000  # entities; a larger one has the real namesakes
 TYPICAL_VIEWS = 1000  # of every entity, in a KB that has no page views
 
 Span = tuple[int, int]

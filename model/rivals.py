@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kb_index.normalise import is_chinese
+from ..kb_index.records import SMALL_KB
 from .tokens import EntityText
 
-SMALL_KB = 30_000  # a larger one has the real namesakes
 HANDICAP = 1.5  # in logits: the KB's own entity has the benefit of the doubt
 OWN_KINDS = 2
 KINDS = {  # in English, and in Chinese

@@ -60,7 +60,6 @@ def candidates(dictionary, *surfaces):
         ("Cambodian prime minister", "Prime Minister of Cambodia", Match.WORDS),
         ("stamford ct", "Stamford, Connecticut", Match.WORDS),
         ("old chamber", "Old Senate chamber", Match.TITLE_ADDS),
-        ("Facebook website", "Facebook", Match.MENTION_ADDS),
     ],
 )
 def test_a_surface_reaches_its_entity(dictionary, surface, title, match):
@@ -89,6 +88,13 @@ def test_wider_keys_are_not_tried_where_the_name_is_convincing(make_kb):
 @given(st.permutations(["prime", "ministers", "Cambodia"]))
 def test_word_search_ignores_order_and_endings(words):
     assert stems(folded_words(" of ".join(words))) == stems(["cambodian", "prime", "minister"])
+
+
+def test_words_are_dropped_only_in_a_large_kb_that_knows_them(dictionary, monkeypatch):
+    assert candidates(dictionary, "Facebook Malawi") == {}
+    monkeypatch.setattr("m3link.kb_index.candidates.SMALL_KB", 0)
+    assert Match.MENTION_ADDS in candidates(dictionary, "Facebook Malawi")["Facebook"]
+    assert candidates(dictionary, "Facebook Okoloma") == {}
 
 
 def test_an_unknown_surface_has_no_candidates(dictionary):
