@@ -28,6 +28,7 @@ from m3link.pipelines.evaluation.scoring import gold_spans, hits
 from m3link.pipelines.evaluation.statistics import interval, paired_test, shares
 
 TRAIN_TEXTS, CALIBRATION_TEXTS, SCORED_TEXTS = 4000, 150, 900  # of each of TRAIN
+SWITCHED_TEXTS = 600
 TRAIN = ["news", "wikipedia"]
 DEV = [*TRAIN, "questions", "queries", "headlines", "web-queries"]
 FIRST_EPOCHS, SECOND_EPOCHS = 1.0, 0.375
@@ -117,7 +118,7 @@ def reproduce(data: Path, kb: str, folder: Path, options: list[str]) -> None:
         shared += [f"--{split}={folder}/{split}-{name}.parquet" for split in ("train", "dev")]
     names = dict.fromkeys(TABLE_2 + TABLE_3)
     print_tables({n: scored(train_variant(n, folder, shared, options), kb, sets) for n in names})
-    print_switches(kb, sets["news"])
+    print_switches(kb, sets["news"][:SWITCHED_TEXTS])
 
 
 if __name__ == "__main__":

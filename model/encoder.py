@@ -115,8 +115,8 @@ def _packed(lengths: np.ndarray) -> np.ndarray:
     """One table, with several sequences a row: in training, each pass has a high fixed cost."""
     width, starts = 16 * math.ceil(lengths.max() / 16), row_starts(lengths)
     table, used = np.full((len(lengths), width), _PADDING), np.zeros(len(lengths), int)
-    for sequence in np.argsort(-lengths, kind="stable"):
-        length = lengths[sequence]
+    for sequence in np.argsort(-lengths, kind="stable").tolist():
+        length = int(lengths[sequence])
         row = (used + length <= width).argmax()
         table[row, used[row] : used[row] + length] = starts[sequence] + np.arange(length)
         used[row] += length

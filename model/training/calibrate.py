@@ -112,7 +112,8 @@ def _fit_blend(seen: _Observed, stage: str) -> StageCalibration:
     # Smoothed, so that a few mentions don't set it.
     smooth = np.convolve([accuracy(bias) for bias in _NIL_BIASES], np.hanning(11), "valid")
     bias = _NIL_BIASES[5 + smooth.argmax()]
-    return StageCalibration(*(round(float(value), 4) for value in (own, shortlist, bias)))
+    own, shortlist, bias = np.round([own, shortlist, bias], 4).tolist()
+    return StageCalibration(own, shortlist, bias)
 
 
 def _fit_scores(seen: _Observed, final: np.ndarray, stage: StageCalibration) -> StageCalibration:

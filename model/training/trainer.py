@@ -138,7 +138,7 @@ def train(
 
 
 def _optimiser(network: Network, settings: TrainingSettings, is_new: bool) -> torch.optim.Optimizer:
-    rates = dict.fromkeys(
+    rates: dict[str, float] = dict.fromkeys(
         ("encoder.backbone.", "encoder.adapter.", "gate."), settings.learning_rate
     )
     if is_new:
