@@ -23,7 +23,7 @@ def seconds(kb: str, texts: list[str], coref: bool) -> float:
     return time.perf_counter() - started
 
 
-def main(data: str, kb: str, headlines: str = "8000") -> None:
+def main(data: str, kb: str, headlines: str = "5000") -> None:
     corpus = pd.read_parquet(Path(data, "corpus", "headlines.parquet"))
     titles = list(corpus["text"].sample(int(headlines), random_state=0))
     rows = [["Headlines a second", *(len(titles) / seconds(kb, titles, c) for c in (False, True))]]

@@ -104,6 +104,31 @@ def print_switches(kb: str, examples: list[Labelled]) -> None:
     print("\n" + tabulate(rows, ["Shipped model", "news", "Against full"], "github"))
 
 
+def print_headroom(kb: str, examples: list[Labelled]) -> None:
+    """How much is left for the global model to mend, with the shipped model."""
+    linker = Linker(kb, "english", effort=replace(EFFORT, turn_below=0))
+    explained = linker.explain([e.text for e in examples], gold_spans(examples))
+    rows = []
+    for example, mentions in zip(examples, explained, strict=True):
+        for gold, (answer, _, options) in zip(example.mentions, mentions, strict=True):
+            wrong = answer.entity_id != gold.entity_id
+            offered = [o.entity_id for o in options if o.entity_id and o.local is not None]
+            mendable = wrong and gold.entity_id in offered
+            unsure = sum(
+                (m.options[0].final or 0) < 0.8 for m in mentions if m.options[0] is not options[0]
+            )
+            renamed = answer.title is not None and answer.title.lower() != answer.surface.lower()
+            rows.append([wrong, mendable, mendable and unsure > 0, renamed])
+    names = [
+        "wrong after the local reader",
+        "wrong, with the right entity among the reader's options",
+        "and with another unsure mention in the text, so that order can matter",
+        "linked to a title that is not the mention itself",
+    ]
+    table = zip(names, 100 * np.mean(rows, 0), strict=True)
+    print("\n" + tabulate(table, ["Mentions", "%"], "github", floatfmt=".1f"))
+
+
 def reproduce(data: Path, kb: str, folder: Path, options: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     sets = {name: read_labelled(data / "en" / "dev" / f"{name}.parquet") for name in DEV}
@@ -119,6 +144,7 @@ def reproduce(data: Path, kb: str, folder: Path, options: list[str]) -> None:
     names = dict.fromkeys(TABLE_2 + TABLE_3)
     print_tables({n: scored(train_variant(n, folder, shared, options), kb, sets) for n in names})
     print_switches(kb, sets["news"][:SWITCHED_TEXTS])
+    print_headroom(kb, sets["news"][:SWITCHED_TEXTS])
 
 
 if __name__ == "__main__":
