@@ -98,7 +98,10 @@ class Linker:
         return self.answer(make_requests(texts, spans))
 
     def explain(self, texts: Texts, spans: GivenSpans = None) -> list[list[Explanation]]:
-        """Like `link`, with each mention's turn and its options' scores at every stage."""
+        """Like `link`, with each mention's turn and its options' scores at every stage.
+
+        Coreference comes after those stages, and is left out.
+        """
         explained = self._run(make_requests(texts, spans), None, explanations)
         return [
             [e._replace(annotation=e.annotation.at_least(self._min_score)) for e in each]

@@ -18,8 +18,9 @@ def add_link_command(top: Any) -> None:
 def link(arguments: Namespace) -> None:
     from .terminal import explanation_table, links_table
 
-    [explanations] = open_linker(arguments).explain([arguments.text])
+    linker, tables = open_linker(arguments), []
     if arguments.explain:
-        print(explanation_table(explanations))
-    else:
-        print(links_table([each.annotation for each in explanations]))
+        tables.append(explanation_table(linker.explain([arguments.text])[0]))
+    if not arguments.explain or arguments.coref or arguments.coref_model:  # anaphors take no turn
+        tables.append(links_table(linker.link([arguments.text])[0]))
+    print(*tables, sep="\n\n")

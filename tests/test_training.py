@@ -14,7 +14,14 @@ from safetensors.torch import load_file
 
 from m3link.kb_index.errors import UserError
 from m3link.model import Linker
-from m3link.model.config import CONFIG_FILE, WEIGHTS_FILE, ModelConfig, model_folder, read_config
+from m3link.model.config import (
+    CONFIG_FILE,
+    SENSES_FILE,
+    WEIGHTS_FILE,
+    ModelConfig,
+    model_folder,
+    read_config,
+)
 from m3link.model.labelled import Gold, Labelled, read_labelled
 from m3link.model.precision import prepare_to_link
 from m3link.model.storage import load_model, save_model, trainable_weights, untrained_model
@@ -197,7 +204,9 @@ def test_training_further_keeps_the_shape_and_can_freeze_the_backbone(
     further = ["train", "--kb", example_kb, "--train", labelled, "--dev", labelled]
     further += ["--from", tmp_path / "first", "--output", tmp_path / "second", "--variant=gru"]
     assert "leave out --layers" in refusal(*further, "--layers=1")
+    (tmp_path / "first" / SENSES_FILE).write_text("the user's own")
     m3link(*further, "--learning-rate=0", "--global-epochs=0.5")
+    assert (tmp_path / "second" / SENSES_FILE).read_text() == "the user's own"
     first, second = (
         trainable_weights(load_model(tmp_path / name).network) for name in ("first", "second")
     )

@@ -1,6 +1,7 @@
 """The training loop, with its checkpoints."""
 
 import hashlib
+import shutil
 import time
 from bisect import bisect_right
 from collections import defaultdict
@@ -17,7 +18,15 @@ from ...kb_index.dictionary import Dictionary
 from ...kb_index.errors import UserError
 from ...kb_index.normalise import is_chinese
 from ...kb_index.progress import progress_bar
-from ..config import CONFIG_FILE, STAGES, ModelConfig, model_folder, model_id, read_config
+from ..config import (
+    CONFIG_FILE,
+    SENSES_FILE,
+    STAGES,
+    ModelConfig,
+    model_folder,
+    model_id,
+    read_config,
+)
 from ..labelled import Labelled
 from ..network import Network
 from ..precision import prepare_to_link
@@ -130,6 +139,8 @@ def train(
     for weight in frozen:
         weight.requires_grad_(True)
     save_model(model, public, output)
+    if folder and (folder / SENSES_FILE).exists():
+        shutil.copy(folder / SENSES_FILE, output)
     stored = load_model(output, backbone)  # calibrated as it will be run
     prepare_to_link(stored.network, device)
     save_config(calibrate(stored, dictionary, dev_sets, config, progress), output)

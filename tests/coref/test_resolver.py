@@ -198,6 +198,11 @@ def test_annotate_adds_anaphors(m3link, example_kb, tmp_path):
     ]
 
 
+def test_link_shows_anaphors(m3link, example_kb):
+    printed = m3link("link", "Taylor Swift cancels her tour", "--kb", example_kb, "--coref")
+    assert ["21-24", "her", SWIFT] in [line.split()[:3] for line in printed.splitlines()]
+
+
 def test_the_command_line_imports_no_parser():
     code = "import sys, m3link.pipelines.cli, m3link.pipelines.coref_command; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
