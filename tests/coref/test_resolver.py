@@ -162,7 +162,7 @@ def test_recasing_keeps_the_offsets(text):
 
 
 @pytest.mark.parametrize(
-    ("missing", "advice"), [("spacy", "m3link\\[coref\\]"), ("en_core_web_sm", "spacy download")]
+    ("missing", "advice"), [("spacy", "`coref` extra"), ("en_core_web_sm", "spacy download")]
 )
 def test_a_missing_package_is_named(dictionary, monkeypatch, missing, advice):
     monkeypatch.setattr(requirements, "find_spec", lambda name: name != missing)
