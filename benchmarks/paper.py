@@ -17,14 +17,13 @@ import pandas as pd
 from tabulate import tabulate
 
 from m3link.model import Linker
-from m3link.model.config import CONFIG_FILE
 from m3link.model.effort import ALWAYS, EFFORTS
 from m3link.model.labelled import Labelled, read_labelled
 from m3link.model.storage import load_model
-from m3link.model.training.trainer import CHECKPOINT_FILE
+from m3link.model.training.trainer import is_trained
 from m3link.model.variants import VARIANTS
 from m3link.pipelines.cli import main
-from m3link.pipelines.evaluation.scoring import gold_spans, hits
+from m3link.pipelines.evaluation.scoring import gold_spans, hits, text_numbers
 from m3link.pipelines.evaluation.statistics import interval, paired_test, shares
 
 TRAIN_TEXTS, CALIBRATION_TEXTS, SCORED_TEXTS = 4000, 150, 900  # of each of TRAIN
@@ -41,8 +40,7 @@ TABLE_3 = [name for name, parts in VARIANTS.items() if parts.turns and not parts
 
 
 def train(output: Path, options: list[str]) -> None:
-    unfinished = not (output / CONFIG_FILE).exists() or (output / CHECKPOINT_FILE).exists()
-    if unfinished and (failure := main(["train", f"--output={output}", *options])):
+    if not is_trained(output) and (failure := main(["train", f"--output={output}", *options])):
         sys.exit(failure)
 
 
@@ -62,7 +60,7 @@ def train_variant(name: str, folder: Path, shared: list[str], new: list[str]) ->
 def counted(linker: Linker, examples: list[Labelled]) -> np.ndarray:
     """The right and all mentions of each text."""
     right = hits(examples, linker.link([e.text for e in examples], gold_spans(examples)))
-    return shares(right, [row for row, e in enumerate(examples) for _ in e.mentions])
+    return shares(right, text_numbers(examples))
 
 
 def scored(model: Path, kb: str, sets: dict[str, list[Labelled]]) -> dict[str, np.ndarray]:

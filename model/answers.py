@@ -68,8 +68,9 @@ def _led_by(answer: Annotation, options: list[OptionScores]) -> list[OptionScore
 
 def _annotate(requests: Sequence[Request], decisions: Decisions) -> list[Annotation]:
     cascade, batch = decisions.cascade, decisions.cascade.batch
+    mention_clues = clues(batch)
     by_stage = [
-        chance_of_being_right(cascade.final, clues(batch), batch.config.calibration[stage])
+        chance_of_being_right(cascade.final, mention_clues, batch.config.calibration[stage])
         for stage in STAGES
     ]
     scores = np.choose(cascade.exit, by_stage)

@@ -11,8 +11,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from m3link.model.config import CONFIG_FILE
-from m3link.model.training.trainer import CHECKPOINT_FILE
+from m3link.model.training.trainer import is_trained
 from m3link.pipelines.cli import main
 
 HERE = Path(__file__).parent
@@ -68,7 +67,7 @@ def train(
     sets: dict[str, pd.DataFrame], sizes: dict[str, int], output: Path, options: list[str]
 ) -> None:
     """On so many texts of each set, repeated if it has fewer. A finished model is left alone."""
-    if (output / CONFIG_FILE).exists() and not (output / CHECKPOINT_FILE).exists():
+    if is_trained(output):
         return
     with TemporaryDirectory() as scratch:
         for name, size in sizes.items():

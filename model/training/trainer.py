@@ -57,6 +57,11 @@ class TrainingSummary:
     unknown_ids: int
 
 
+def is_trained(folder: Path) -> bool:
+    """The checkpoint goes last, once the model is calibrated."""
+    return (folder / CONFIG_FILE).exists() and not (folder / CHECKPOINT_FILE).exists()
+
+
 def train(
     config: ModelConfig,
     start: str | Path | None,
@@ -70,7 +75,7 @@ def train(
 ) -> TrainingSummary:
     """Trains a new model, or `start` further, into `output`. A checkpoint there is resumed."""
     checkpoint = output / CHECKPOINT_FILE
-    if (output / CONFIG_FILE).exists() and not checkpoint.exists():
+    if is_trained(output):
         raise UserError(f"{output} already holds a model; choose another folder")
     if not sets:
         raise UserError("there is nothing to train on; give --train or --train-complete")
