@@ -58,7 +58,7 @@ def test_tab_separated_text_may_start_with_a_quote(tmp_path):
         ("in.jsonl", '{"text": "a", "n": 1}\n{"text": "b", "n": "x"}\n', "'n' holds values"),
         ("in.parquet", "not Parquet at all", "in.parquet"),
         ("in.txt", "Zürich\n".encode("utf-16"), "not UTF-8"),
-        ("in.csv.gz", gzip.compress(b"text\n" + b"a\n" * 99)[:-9], "in.csv.gz"),
+        ("in.csv.gz", gzip.compress(b"text\n" + b"a\n" * 99, mtime=0)[:-9], "in.csv.gz"),
         ("in.csv.xz", lzma.compress(b"text\n" + b"a\n" * 99)[:-9], "in.csv.xz"),
         ("in.xlsx", "", "unknown file type"),
     ],
