@@ -3,6 +3,7 @@
 A reading depends on one entity alone, so an edit keeps the keys that a build derives from them.
 """
 
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
@@ -15,10 +16,11 @@ from .dictionary import singular
 from .normalise import WORD, folded_words
 
 MAX_GENERAL_WORDS = 3
-_OF = regex.compile(r" (?:of|in) (?:the )?(?=.)")
-_QUALIFIED = regex.compile(r"(.+?)\s*[(（]([^()（）]*)[)）]")
-_UNFINISHED = regex.compile(r"(?i)\b(?:of|in|the)$|[-'’]$")
-_POSSESSIVE = regex.compile(r"(?<=.)(?:['’]s|的)$")
+_OF = re.compile(r" (?:of|in) (?:the )?(?=.)")
+_PLAIN_WORD = re.compile("[^ ]+")
+_QUALIFIED = re.compile(r"(.+?)\s*[(（]([^()（）]*)[)）]")
+_UNFINISHED = re.compile(r"(?i)\b(?:of|in|the)$|[-'’]$")
+_POSSESSIVE = re.compile(r"(?<=.)(?:['’]s|的)$")
 _DEFINED = regex.compile(r"The .{1,200}? (?:is|was) the ((?:[\w-]+ ){0,4}[\w-]+)")
 _DEMONYM_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
 _PLACE_ENDINGS = ("", "a", "e", "y", "o")
@@ -37,20 +39,22 @@ class Reading(NamedTuple):
     form: Form
 
 
-@lru_cache(maxsize=1 << 14)
 def name_key(name: str) -> str:
-    return "".join(folded_words(name))
+    joined = name.replace(" ", "")
+    return joined.lower() if joined.isascii() and joined.isalnum() else _folded_key(name)
 
 
-def owner_keys(name: str) -> list[str]:
-    """Its key, then those of the places that "Moldovans" or "Italian" may derive from.
+def derived_keys(key: str) -> list[str]:
+    """Those of the places that "Moldovans" or "Italian" may derive from.
 
     Whole keys only: a typo or a shared stem would make the Gambia of a Zambia that the KB lacks.
     """
-    key = name_key(name)
     stem = singular(key) or key
-    roots = [stem.removesuffix(end) for end in _DEMONYM_ENDINGS if stem[3:].endswith(end)]
-    return [*dict.fromkeys([key, stem]), *(root + end for root in roots for end in _PLACE_ENDINGS)]
+    keys = [stem] if stem != key else []
+    if stem.endswith(_DEMONYM_ENDINGS):
+        roots = [stem.removesuffix(end) for end in _DEMONYM_ENDINGS if stem[3:].endswith(end)]
+        keys += [root + end for root in roots for end in _PLACE_ENDINGS]
+    return keys
 
 
 def references_key(word_key: str) -> str:
@@ -58,12 +62,16 @@ def references_key(word_key: str) -> str:
     return f">{word_key}"
 
 
+def marks_a_word(title: str) -> bool:
+    return " of " in title or " in " in title or title.endswith(")") or _ends_uncapitalised(title)
+
+
 def reference_names(title: str) -> Iterator[Name]:
     """Lists an entity under each word that its title marks as general.
 
     "Malawian Army" has no such mark, but it is already under "army" by its last word.
     """
-    if " of " in title or " in " in title or title.endswith(")") or _ends_uncapitalised(title):
+    if marks_a_word(title):
         for word, owner, form in title_readings(title):
             if not owner.endswith(")") and (form is not Form.MODIFIER or word == word.lower()):
                 match = LAST_WORDS if form is Form.MODIFIER else FIRST_WORDS
@@ -72,7 +80,7 @@ def reference_names(title: str) -> Iterator[Name]:
 
 def title_readings(title: str) -> Iterator[Reading]:
     """Likeliest first."""
-    if qualified := _QUALIFIED.fullmatch(title):
+    if title.endswith((")", "）")) and (qualified := _QUALIFIED.fullmatch(title)):
         word, owner = qualified.groups()
         if owner[:1].isupper() and not _ends_uncapitalised(owner):  # not "(1999 film)"
             yield Reading(word, owner, Form.QUALIFIER)
@@ -85,8 +93,8 @@ def phrase_readings(phrase: str) -> Iterator[Reading]:
     """Whatever its case."""
     yield from _of_readings(phrase)
     if "," not in phrase:
-        for first in list(WORD.finditer(phrase))[1:][-MAX_GENERAL_WORDS:]:
-            owner, word = phrase[: first.start()].rstrip(), phrase[first.start() :]
+        for start in _word_starts(phrase)[1:][-MAX_GENERAL_WORDS:]:
+            owner, word = phrase[:start].rstrip(), phrase[start:]
             if len(owner) > 1 and len(word) > 1 and not _UNFINISHED.search(owner):
                 yield Reading(word, _POSSESSIVE.sub("", owner), Form.MODIFIER)
 
@@ -104,6 +112,16 @@ def definition_readings(description: str | None) -> Iterator[Reading]:
     if description and (defined := _DEFINED.match(description)):
         words = defined[1].partition(" of ")[0].split()
         yield from (Reading(word, "", Form.DEFINITION) for word in words[::-1] if word.islower())
+
+
+@lru_cache(maxsize=1 << 14)
+def _folded_key(name: str) -> str:
+    return "".join(folded_words(name))
+
+
+def _word_starts(phrase: str) -> list[int]:
+    plain = phrase.isascii() and phrase.replace(" ", "").isalnum()  # as most are: quicker
+    return [word.start() for word in (_PLAIN_WORD if plain else WORD).finditer(phrase)]
 
 
 def _of_readings(phrase: str) -> Iterator[Reading]:

@@ -1,18 +1,27 @@
 """Tells "Bank of England" and "Royal Navy" from "Game of Thrones" and "Larry King"."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .aliases import COMMON_NOUN
 from .normalise import WORD, folded_words
-from .readings import Form, Reading, name_key
+from .readings import Form, Reading, definition_readings, marks_a_word, name_key, title_readings
 from .records import Entity
 
 WELL_KNOWN_LINKS = 100
 _COPULA = re.compile(r" (?:is|was) (?:an?|the) ")
 _END_OF_DEFINITION = re.compile(r"[,;]| (?:that|which|who|with|by|from|consisting) ")
+
+
+class Claim(NamedTuple):
+    """A reading that the entity's own description allows."""
+
+    reading: Reading
+    described: bool  # the description calls it by the word
+    bare: str = ""  # " is a ", if it's described as people, firms and works are: with no article
 
 
 class Evidence(NamedTuple):
@@ -44,20 +53,33 @@ def is_name(match: int, entity_links: float) -> bool:
     return not match & COMMON_NOUN or entity_links >= WELL_KNOWN_LINKS
 
 
-def is_reference(
-    entity: Entity, reading: Reading, sense: Entity, evidence: Evidence, owner: OwnerFacts
-) -> bool:
+def claims(entity: Entity, large_kb: bool) -> Iterator[Claim]:
+    """Likeliest first. Most names have none, and so cost no look-up."""
+    title, description = entity.title, entity.description or ""
+    copula = _COPULA.search(description)
+    definition = description[copula.end() :] if copula else description
+    bare = copula[0] if copula and description.startswith(title.partition(" ")[0]) else ""
+    # "Bulgarian Navy" takes an article, unlike "Larry King".
+    proper = bare or (large_kb and description and not description.startswith("The "))
+    if not proper or marks_a_word(title) or title.rpartition(" ")[2].lower() in definition:
+        for reading in title_readings(title):
+            if (said := _calls_it(definition, title, reading.word)) or reading.word.islower():
+                yield Claim(reading, said)
+            elif reading.form is Form.OF or not proper:
+                yield Claim(reading, False, bare)
+    for reading in definition_readings(description):
+        yield Claim(reading, True)
+
+
+def is_reference(claim: Claim, sense: Entity, evidence: Evidence, owner: OwnerFacts) -> bool:
+    reading, said, bare = claim
     (word, _, form), (common, sense_linked, linked, family, large_kb) = reading, evidence
     if _is_lookalike(sense.title, word):
         return False
     if form is Form.DEFINITION:
         return common and linked
-    description = entity.description or ""
-    said = _calls_it(description, entity.title, word)
-    # People, firms and works take no article, unlike "The President of Malawi is…".
-    bare = description.startswith(entity.title.partition(" ")[0]) and _COPULA.search(description)
-    if bare and not said and not word.islower():
-        return form is Form.OF and common and (linked or bare[0] == " is the ")
+    if bare:
+        return common and (linked or bare == " is the ")
     if reading.owner.endswith(")"):  # "Flag of Georgia (country)", but not "King of Spain (song)"
         return owner.name
     if form is Form.OF:
@@ -71,24 +93,21 @@ def is_reference(
         return False  # "Naval base" is no "Base (chemistry)", though "base" usually is
     if said or word.islower():
         return linked or (owner.name if said else owner.well_known)
-    if not common or (description and not description.startswith("The ")):
-        return False
     # "Bulgarian Navy", but not "Houston Rockets".
-    return family and (linked or (owner.well_known and owner.greater))
+    return common and family and (linked or (owner.well_known and owner.greater))
 
 
-def _calls_it(description: str, title: str, word: str) -> bool:
-    """Whether the description's first phrase has the word in lower case, apart from the title."""
-    copula = _COPULA.search(description)
-    definition = _END_OF_DEFINITION.split(description[copula.end() if copula else 0 :], maxsplit=1)[
-        0
-    ]
-    return f" {word.lower()} " in f" {definition.rstrip('.')} ".replace(title[1:], "")
+def _calls_it(definition: str, title: str, word: str) -> bool:
+    """Whether its first phrase has the word in lower case, apart from the title."""
+    if (word := word.lower()) not in definition:
+        return False
+    phrase = _END_OF_DEFINITION.split(definition, maxsplit=1)[0]
+    return f" {word} " in f" {phrase.rstrip('.')} ".replace(title[1:], "")
 
 
 def _is_lookalike(title: str, word: str) -> bool:
     """A name that shares the word's key: "TransIT", "Bug!" or "Brad Shaw"."""
-    if name_key(title) != name_key(word):
+    if title == word or name_key(title) != name_key(word):
         return False
     respelled = folded_words(title) != folded_words(word) or not (title[0] + title[-1]).isalnum()
     return respelled or (_has_inner_capitals(title) and not _has_inner_capitals(word))

@@ -1,6 +1,8 @@
 """A word's hierarchy: its senses, and the specific references under its general sense."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +10,9 @@ import numpy as np
 from .aliases import COMMON_NOUN, FIRST_WORDS, INITIALS, LAST_WORDS, TITLE, UNQUALIFIED
 from .cache import BatchCache
 from .dictionary import Dictionary, singular
-from .readings import (
-    Form,
-    definition_readings,
-    modifier,
-    name_key,
-    owner_keys,
-    references_key,
-    title_readings,
-)
+from .readings import Form, derived_keys, modifier, name_key, references_key
 from .records import POSTING, WHOLE_NAME, Entity
-from .reference_rules import Evidence, OwnerFacts, is_reference
+from .reference_rules import Evidence, OwnerFacts, claims, is_reference
 
 CACHED = 20_000
 USUAL_LINKS = 10
@@ -28,18 +22,42 @@ _WHOLE_NAME = int(WHOLE_NAME)  # a flag's arithmetic is slow
 _NO_POSTINGS = np.empty(0, POSTING)
 
 
-class GeneralWord(NamedTuple):
+@dataclass(eq=False)
+class GeneralWord:
     """What the index says of a word that an entity is named after."""
 
     sense: int  # the entity's number
     common: bool  # the KB writes it in lower case; else it may be a name
     sense_links: float  # from the word to that entity
-    linked: dict[int, float]  # and to each other one
-    specific_links: float  # and to those whose titles add to the word
-    marked_references: int  # titles such as "President of Malawi"
-    extended: bool  # whether any title adds to it
-    family: bool  # whether many do so with an owner, for a KB of this size
-    usually_owned: bool  # whether most of its links go to titles such as "President of Malawi"
+    family: bool  # whether many titles mark it as general, for a KB of this size
+    marked: set[int]  # the entities with such titles, as "President of Malawi"
+    postings: np.ndarray
+
+    @cached_property
+    def linked(self) -> dict[int, float]:
+        """The links from the word to each other entity."""
+        rows = self.postings[self.postings["links"] > 0].tolist()
+        return {number: links for number, _, _, _, links, _, _ in rows if number != self.sense}
+
+    @cached_property
+    def specific_links(self) -> float:
+        """To the entities whose titles add to the word."""
+        adding = self.marked | self._matching(FIRST_WORDS | LAST_WORDS)
+        return sum(links for number, links in self.linked.items() if number in adding)
+
+    @property
+    def extended(self) -> bool:
+        return bool(self.marked or self._matching(LAST_WORDS))
+
+    @property
+    def usually_owned(self) -> bool:
+        """Whether most of its links go to titles such as "President of Malawi"."""
+        owned = self.marked & self._matching(FIRST_WORDS)
+        owned_links = sum(links for number, links in self.linked.items() if number in owned)
+        return 2 * owned_links > self.sense_links + sum(self.linked.values())
+
+    def _matching(self, match: int) -> set[int]:
+        return set(numbers_matching(self.postings, match))
 
 
 class Reference(NamedTuple):
@@ -65,6 +83,11 @@ class Hierarchy:
     def general_words(self, keys: Sequence[str]) -> list[GeneralWord | None]:
         return self._words.get(keys, self._fetch_words)
 
+    def marked(self, keys: Iterable[str]) -> set[str]:
+        """The words that some title marks as general. It costs no fetch, and few names pass."""
+        probes = {references_key(key): key for key in keys}
+        return {probes[probe] for probe in self._dictionary.known(probes)}
+
     def references(self, numbers: Sequence[int]) -> list[Reference | None]:
         """What each entity is a specific reference of, if anything."""
         return self._references.get(numbers, self._fetch_references)
@@ -84,16 +107,14 @@ class Hierarchy:
         senses = [Sense(entities[general.sense], list(under.values()))] if general else []
         return senses + [
             Sense(entities[number], [])
-            for number in named["entity"][named["match"] & _WHOLE_NAME != 0].tolist()
+            for number in numbers_matching(named, _WHOLE_NAME)
             if number not in under and not (general and number == general.sense)
         ]
 
     def owners(self, keys: Sequence[str]) -> list[list[str]]:
         """For each word, what stands before it in titles: "French", for "navy". Best first."""
-        lists = [
-            [n for n, match, *_ in found.tolist() if match & LAST_WORDS]
-            for found in self._postings([*keys, *map(references_key, keys)])
-        ]
+        postings = self._postings([*keys, *map(references_key, keys)])
+        lists = [numbers_matching(found, LAST_WORDS) for found in postings]
         lists = [named + marked for named, marked in zip(lists, lists[len(keys) :], strict=False)]
         entities = iter(self._dictionary.entities([number for some in lists for number in some]))
         titles = [[next(entities).title for _ in some] for some in lists]
@@ -104,13 +125,19 @@ class Hierarchy:
 
     def named(self, names: Sequence[str]) -> list[np.ndarray]:
         """The postings of the entities that each owner's name stands for, best first."""
-        probes = [(place, key) for place, name in enumerate(names) for key in owner_keys(name)]
+        keys = list(map(name_key, names))
         found = [_NO_POSTINGS] * len(names)
-        for probe, postings in self._dictionary.postings([key for _, key in probes]).items():
-            place = probes[probe][0]
-            if not len(found[place]):
-                kinds = _WHOLE_NAME | (INITIALS if names[place].isupper() else 0)
-                found[place] = postings[postings["match"] & kinds != 0]
+
+        def look_up(probes: list[tuple[int, str]]) -> None:
+            for probe, postings in self._dictionary.postings([key for _, key in probes]).items():
+                place = probes[probe][0]
+                if not len(found[place]):
+                    kinds = _WHOLE_NAME | (INITIALS if names[place].isupper() else 0)
+                    found[place] = postings[postings["match"] & kinds != 0]
+
+        look_up(list(enumerate(keys)))
+        unknown = [place for place, postings in enumerate(found) if not len(postings)]
+        look_up([(place, key) for place in unknown for key in derived_keys(keys[place])])
         return found
 
     def _postings(self, keys: Sequence[str]) -> list[np.ndarray]:
@@ -134,77 +161,60 @@ class Hierarchy:
 
     def _fetch_references(self, numbers: list[int]) -> list[Reference | None]:
         entities = dict(zip(numbers, self._dictionary.entities(numbers), strict=True))
-        readings = [
-            (number, reading, name_key(reading.word))
+        large_kb = self.plenty > 0
+        claimed = [
+            (number, claim, name_key(claim.reading.word))
             for number, entity in entities.items()
-            for reading in (*title_readings(entity.title), *definition_readings(entity.description))
+            for claim in claims(entity, large_kb)
         ]
-        words = self.general_words([key for *_, key in readings])
-        readings = [
-            (number, reading, key, word)
-            for (number, reading, key), word in zip(readings, words, strict=True)
+        if large_kb:
+            marked = self.marked(key for *_, key in claimed)
+            claimed = [(n, c, key) for n, c, key in claimed if key in marked or c.described]
+        words = self.general_words([key for *_, key in claimed])
+        claimed = [
+            (number, claim, key, word)
+            for (number, claim, key), word in zip(claimed, words, strict=True)
             if word and word.sense != number
         ]
-        owners = self.named([reading.owner for _, reading, *_ in readings])
-        titles = self._postings([name_key(entities[number].title) for number, *_ in readings])
-        senses = self._dictionary.entities([word.sense for *_, word in readings])
+        owners = self.named([claim.reading.owner for _, claim, *_ in claimed])
+        titles = self._postings([name_key(entities[number].title) for number, *_ in claimed])
+        senses = self._dictionary.entities([word.sense for *_, word in claimed])
         found = {}
-        for (number, reading, key, word), owner, own, sense in zip(
-            readings, owners, titles, senses, strict=True
+        for (number, claim, key, word), owner, own, sense in zip(
+            claimed, owners, titles, senses, strict=True
         ):
-            views = own["views"][own["entity"] == number].max(initial=0)
-            evidence = Evidence(
-                word.common,
-                bool(word.sense_links),
-                number in word.linked,
-                word.family,
-                self.plenty > 0,
-            )
+            views = next((row[-1] for row in own.tolist() if row[0] == number), 0)
+            linked = number in word.linked
+            evidence = Evidence(word.common, bool(word.sense_links), linked, word.family, large_kb)
             if number not in found and is_reference(
-                entities[number], reading, sense, evidence, OwnerFacts.of(owner, views)
+                claim, sense, evidence, OwnerFacts.of(owner, views)
             ):
-                found[number] = Reference(sense, key, reading.owner, reading.form is Form.OF)
+                _, owner_name, form = claim.reading
+                found[number] = Reference(sense, key, owner_name, form is Form.OF)
         return [found.get(number) for number in numbers]
+
+
+def numbers_matching(postings: np.ndarray, match: int) -> list[int]:
+    return postings["entity"][postings["match"] & match != 0].tolist()
 
 
 def _general_word(named: np.ndarray, marked: np.ndarray, plenty: int) -> GeneralWord | None:
     if not len(named):
         return None
     listed = set(marked["entity"].tolist())
-    rows = [(number, match, links) for number, match, _, _, links, *_ in named.tolist()]
+    numbers, matches = named["entity"].tolist(), named["match"].tolist()
     senses = [
-        (number, match, links)
-        for number, match, links in rows
-        if match & _WHOLE_NAME and not match & LAST_WORDS and number not in listed
+        place
+        for place, match in enumerate(matches)
+        if match & _WHOLE_NAME and not match & LAST_WORDS and numbers[place] not in listed
     ]
     # The entity with this very title; else what the word usually means ("capital": Capital city).
-    titled = [row for row in senses if row[1] & TITLE]
-    usual = [
-        (number, match, links)
-        for number, match, links in senses[:1]
-        if links >= USUAL_LINKS or (match & UNQUALIFIED and listed)
-    ]
-    common = [row for row in titled if row[1] & COMMON_NOUN]
-    common = common or [row for row in usual if row[1] & COMMON_NOUN and not titled]
-    if not (choices := common or titled):
+    if titled := [place for place in senses if matches[place] & TITLE]:
+        place = next((place for place in titled if matches[place] & COMMON_NOUN), titled[0])
+    elif senses and matches[place := senses[0]] & COMMON_NOUN:
+        if named["links"][place] < USUAL_LINKS and not (matches[place] & UNQUALIFIED and listed):
+            return None
+    else:
         return None
-    sense, _, sense_links = choices[0]
-    specific_links = sum(
-        links
-        for number, match, links in rows
-        if number != sense and (match & (FIRST_WORDS | LAST_WORDS) or number in listed)
-    )
-    linked = {number: links for number, _, links in rows if links and number != sense}
-    owned_links = sum(links for n, match, links in rows if n in listed and match & FIRST_WORDS)
-    extended = bool(listed) or any(match & LAST_WORDS for _, match, _ in rows)
-    return GeneralWord(
-        sense,
-        bool(common),
-        sense_links,
-        linked,
-        specific_links,
-        len(listed),
-        extended,
-        len(listed) >= plenty,
-        2 * owned_links > sense_links + sum(linked.values()),
-    )
+    common, links = bool(matches[place] & COMMON_NOUN), float(named["links"][place])
+    return GeneralWord(numbers[place], common, links, len(listed) >= plenty, listed, named)

@@ -61,7 +61,12 @@ class Question(NamedTuple):
             return True
         if self.use.is_part or not self.place.found:
             return not (owner and self.owned and (owner.owns_much or not link))
-        return not (self.owned or self.sibling or not link or self.specific.overall >= self.bar)
+        return bool(link) and not self.needs_options
+
+    @property
+    def needs_options(self) -> bool:
+        """Whether a reference could win, or the cascade's be backed."""
+        return self.owned or self.sibling or self.specific.overall >= self.bar
 
 
 def choose(
@@ -98,14 +103,14 @@ def _lacks_reference(question: Question) -> bool:
     if use.large_kb and (use.is_part or not place.found) and not use.word.usually_owned:
         return False  # "Brazil's support" and "World Cup" are no missing references
     if not place.found:
-        return bool(use.word.marked_references)
+        return bool(use.word.marked)
     if not question.general:
         return question.sibling or not place.link
     if use.counted and specific.overall < SURELY_SPECIFIC:
         return False
     # With no siblings to show for it, "Italian pizza" is no missing reference.
     common = use.word.common or (use.in_lower_case and sense.title == use.surface.capitalize())
-    return bool(use.word.marked_references) or (common and not modifies)
+    return bool(use.word.marked) or (common and not modifies)
 
 
 def _without_reference(question: Question) -> Annotation | None:

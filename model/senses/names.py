@@ -11,9 +11,9 @@ from ...kb_index.aliases import LAST_WORDS, TITLE
 from ...kb_index.cache import BatchCache
 from ...kb_index.dictionary import Dictionary
 from ...kb_index.readings import name_key
-from ...kb_index.records import Entity
+from ...kb_index.records import Entity, join_postings
 from ...kb_index.reference_rules import is_name
-from ...kb_index.senses import CACHED, Hierarchy, Reference
+from ...kb_index.senses import CACHED, Hierarchy, Reference, numbers_matching
 
 CAPITALISED = regex.compile(r"\b(?!The\b|An?\b)\p{Lu}(?:\.\p{Lu}|\w)*(?:-\d+)?(?: \p{Lu}\w+){0,3}")
 MEANINGS = 2  # "French" is the language, then France
@@ -88,11 +88,12 @@ class Names:
 
     def _fetch_known(self, links: list[tuple[str, str]]) -> list[Known | None]:
         """By its title's key, which is mostly cached, while an id would cost a server a search."""
-        lists = self.dictionary.postings([name_key(title) for _, title in links]).values()
-        numbers = [
-            n for found in lists for n in found["entity"][found["match"] & TITLE != 0].tolist()
-        ]
-        by_id = {known.entity.id: known for known in self.describe(numbers)}
+        lists = self.dictionary.postings([name_key(title) for _, title in links])
+        numbers = numbers_matching(join_postings(list(lists.values())), TITLE)
+        ids = {entity_id for entity_id, _ in links}
+        entities = zip(numbers, self.dictionary.entities(numbers), strict=True)
+        wanted = [number for number, entity in entities if entity.id in ids]
+        by_id = {known.entity.id: known for known in self.describe(wanted)}
         return [by_id.get(entity_id) for entity_id, _ in links]
 
     def _fetch_meanings(self, names: list[str]) -> list[list[Entity]]:

@@ -6,13 +6,16 @@ Level 1 is the cascade's: a word that it linked to another sense stays as it is.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ...kb_index.cache import BatchCache
 from ...kb_index.readings import Form, name_key, phrase_readings
 from ...kb_index.records import Span
-from ...kb_index.senses import GeneralWord
+from ...kb_index.senses import CACHED, GeneralWord
 from ..annotations import Annotation
 from ..requests import Request
-from .names import Known, Names
+from .names import Known, Names, table
 from .uses import Spot, Use, neighbours, owned_words
+
+_Mention = tuple[str, str | None]  # a surface, and the id of its link
 
 
 class Place(NamedTuple):
@@ -22,82 +25,126 @@ class Place(NamedTuple):
     found: bool
 
 
-class _Guess(NamedTuple):
-    place: Place
-    span: Span
-    surface: str
+class _Part(NamedTuple):
+    """The general word in a surface."""
+
+    start: int
+    end: int
+    key: str
+    word: GeneralWord
 
 
-def general_uses(
-    names: Names,
-    requests: Sequence[Request],
-    answers: Sequence[Sequence[Annotation]],
-    known: dict[str, Known],
-    concepts: bool,
-) -> Iterator[tuple[Place, Use]]:
-    phrases = _doubtful_phrases(names, [answer for some in answers for answer in some])
-    groups: list[list[_Guess]] = []  # of alternatives, best first
-    spots = []
-    for text, (request, some) in enumerate(zip(requests, answers, strict=True)):
-        places = [Place(text, answer, known.get(answer.entity_id or ""), True) for answer in some]
-        spots.append([Spot(*place.answer[:2], place.link) for place in places])
-        groups += [list(_within(place, place.answer in phrases)) for place in places]
-        if request.spans is None:
-            owned = owned_words(request.text, some, concepts)
-            groups += [[_unfound(text, request.text, span) for span in spans] for spans in owned]
+class UseFinder:
+    def __init__(self, names: Names, concepts: bool) -> None:
+        self._names, self._concepts = names, concepts
+        self._large_kb = names.hierarchy.plenty > 0
+        self._parts: BatchCache[_Mention, _Part | None] = BatchCache(CACHED)
 
-    keys = {guess.surface: name_key(guess.surface) for group in groups for guess in group}
-    words = dict(zip(keys, names.hierarchy.general_words(list(keys.values())), strict=True))
-    large_kb = names.hierarchy.plenty > 0
-    for group in groups:
-        for place, span, surface in group:
-            key, word, whole = keys[surface], words[surface], place.answer[:2]
-            if word and _is_under(place, surface, key, word, large_kb):
-                around = neighbours(spots[place.text], *whole)
-                yield (
-                    place,
-                    Use(requests[place.text].text, *span, key, word, around, large_kb, whole),
-                )
-                break
+    def uses(
+        self,
+        requests: Sequence[Request],
+        answers: Sequence[Sequence[Annotation]],
+        known: dict[str, Known],
+    ) -> Iterator[tuple[Place, Use]]:
+        spots: dict[int, list[Spot]] = {}
+        found = [*self._in_mentions(answers, known), *self._outside_mentions(requests, answers)]
+        for place, (start, end, key, word) in found:
+            number, whole = place.text, place.answer[:2]
+            if number not in spots:
+                spots[number] = [
+                    Spot(a.start, a.end, known.get(a.entity_id or "")) for a in answers[number]
+                ]
+            span, around = (whole[0] + start, whole[0] + end), neighbours(spots[number], *whole)
+            yield place, Use(requests[number].text, *span, key, word, around, self._large_kb, whole)
+
+    def _in_mentions(
+        self, answers: Sequence[Sequence[Annotation]], known: dict[str, Known]
+    ) -> Iterator[tuple[Place, _Part]]:
+        mentions = ((a.surface, a.entity_id) for some in answers for a in some)
+        parts = table(self._parts, mentions, lambda new: self._fetch_parts(new, known))
+        for number, some in enumerate(answers):
+            for answer in some:
+                if part := parts[answer.surface, answer.entity_id]:
+                    yield Place(number, answer, known.get(answer.entity_id or ""), True), part
+
+    def _outside_mentions(
+        self, requests: Sequence[Request], answers: Sequence[Sequence[Annotation]]
+    ) -> Iterator[tuple[Place, _Part]]:
+        groups = [
+            (number, text, spans)
+            for number, ((text, given), some) in enumerate(zip(requests, answers, strict=True))
+            if some and given is None
+            for spans in owned_words(text, some, self._concepts)
+        ]
+        parts = self._first_general([(text, spans, None) for _, text, spans in groups])
+        for row, (start, end, key, word) in parts.items():
+            number, text, _ = groups[row]
+            answer = Annotation(start, end, text[start:end], None, None, None, 0.0, "concept")
+            yield Place(number, answer, None, False), _Part(0, end - start, key, word)
+
+    def _fetch_parts(self, mentions: list[_Mention], known: dict[str, Known]) -> list[_Part | None]:
+        links = [known.get(entity_id or "") for _, entity_id in mentions]
+        parts = self._first_general(
+            [
+                (surface, _spans(surface, link) if link or not entity_id else [], link)
+                for (surface, entity_id), link in zip(mentions, links, strict=True)
+            ]
+        )
+        # A usual name of its link, such as "US Navy", is not taken apart.
+        split = {
+            row: surface
+            for row, part in parts.items()
+            if links[row] and part.end - part.start < len(surface := mentions[row][0])
+        }
+        meanings = self._names.meanings(split.values())
+        for row, surface in split.items():
+            if any(entity.id == mentions[row][1] for entity in meanings[surface]):
+                del parts[row]
+        return list(map(parts.get, range(len(mentions))))
+
+    def _first_general(self, rows: list[tuple[str, list[Span], Known | None]]) -> dict[int, _Part]:
+        """For each text that has one, the first of its spans that is a general word."""
+        guesses = [
+            (row, start, end, name_key(text[start:end]))
+            for row, (text, spans, _) in enumerate(rows)
+            for start, end in spans
+        ]
+        hierarchy = self._names.hierarchy
+        if self._large_kb:
+            marked = hierarchy.marked(key for *_, key in guesses)
+            guesses = [each for each in guesses if each[-1] in marked]
+        parts: dict[int, _Part] = {}
+        words = hierarchy.general_words([key for *_, key in guesses])
+        for (row, start, end, key), word in zip(guesses, words, strict=True):
+            text, _, link = rows[row]
+            if word and _is_under(link, text[start:end], key, word, self._large_kb):
+                parts.setdefault(row, _Part(start, end, key, word))
+        return parts
 
 
-def _doubtful_phrases(names: Names, answers: list[Annotation]) -> set[Annotation]:
-    """Mentions of several words that are NIL, or no usual name of their link."""
-    phrases = [
-        answer
-        for answer in answers
-        if " " in answer.surface and answer.surface.lower() != (answer.title or "").lower()
+def _spans(surface: str, link: Known | None) -> list[Span]:
+    """Where a general word may stand, best first: "Malawian president" holds its owner too."""
+    size = len(surface)
+    if " " not in surface or (link and surface.lower() == link.entity.title.lower()):
+        return [(0, size)]
+    return [(0, size)] + [
+        (0, len(word)) if form is Form.OF else (size - len(word), size)
+        for word, _, form in phrase_readings(surface)
     ]
-    meanings = names.meanings(answer.surface for answer in phrases if answer.entity_id)
-    return {a for a in phrases if all(e.id != a.entity_id for e in meanings.get(a.surface, ()))}
 
 
-def _within(place: Place, is_phrase: bool) -> Iterator[_Guess]:
-    start, end, surface, *_ = place.answer
-    yield _Guess(place, (start, end), surface)
-    for word, _, form in phrase_readings(surface) if is_phrase else ():  # "Malawian president"
-        first = start if form is Form.OF else end - len(word)
-        yield _Guess(place, (first, first + len(word)), word)
-
-
-def _unfound(number: int, text: str, span: Span) -> _Guess:
-    surface = text[slice(*span)]
-    answer = Annotation(*span, surface, None, None, None, 0.0, "concept")
-    return _Guess(Place(number, answer, None, False), span, surface)
-
-
-def _is_under(place: Place, surface: str, key: str, word: GeneralWord, large_kb: bool) -> bool:
+def _is_under(
+    link: Known | None, surface: str, key: str, word: GeneralWord, large_kb: bool
+) -> bool:
     """Whether the word is a common noun here, and the cascade chose no other sense of it."""
-    link = place.link
     if link and link.reference and link.reference.word == key:
         return True
-    if large_kb:
-        # A word that is always linked with a capital is a name.
-        general = word.extended and (word.common or not word.sense_links)
+    if large_kb:  # a word that is always linked with a capital is a name
+        general = word.common or not word.sense_links
     else:
-        general = word.marked_references or surface.islower() or (word.extended and word.common)
+        general = word.marked or surface.islower() or (word.extended and word.common)
     if not general or not link:
-        return bool(general) and place.answer.entity_id is None
+        return bool(general)
     title = name_key(link.entity.title)
     if title.endswith(key) and title != key:
         return not large_kb and surface.islower()  # a sibling whose owner the KB lacks

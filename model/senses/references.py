@@ -19,6 +19,7 @@ _PATTERNS = {
     "modifier": ("{1}{0}",),
     "qualifier": ("{0}{1}",),
 }
+_ADJECTIVE_ENDINGS = ("an", "ese", "sh", "ch", "i", "ic", "ine", "iss", "ek", "ak", "ot")
 _LOOKED_UP = ("unlinked", "titled", "described")  # the sources whose names no link explains
 
 
@@ -88,8 +89,11 @@ class ReferenceFinder:
         plain = [
             (use, owner, some)
             for use, owner, some in owned
-            if owner.tie is not Tie.MODIFIER
-            or name_key(use.written(owner.spot)) in map(name_key, owner.titles.values())
+            if owner.owns_much
+            and (
+                owner.tie is not Tie.MODIFIER
+                or name_key(use.written(owner.spot)) in map(name_key, owner.titles.values())
+            )
         ]
         spellings = table(self._by_owner, (use.key for use, *_ in plain), self._fetch_spellings)
         for use, owner, some in plain:
@@ -99,7 +103,7 @@ class ReferenceFinder:
 
     def _fetch_spellings(self, keys: list[str]) -> list[dict[str, str]]:
         """How the titles under each word spell their owners: France's navy is the French Navy."""
-        owners = self._names.hierarchy.owners(keys)
+        owners = [list(filter(_stands_for_a_place, s)) for s in self._names.hierarchy.owners(keys)]
         meanings = self._names.meanings(name for some in owners for name in some)
         return [
             {entity.id: name for name in reversed(some) for entity in meanings[name]}
@@ -118,6 +122,11 @@ class ReferenceFinder:
                     kind = "title" if match & TITLE else "alias"
                     found[pair].append((number, f"{forms[form][0]} {kind}", probes[place]))
         return found
+
+
+def _stands_for_a_place(name: str) -> bool:
+    """As "French" and "US" may. A title that names its owner outright is found without this."""
+    return name.isupper() or (name[0].isupper() and name.endswith(_ADJECTIVE_ENDINGS))
 
 
 def _written_clues(use: Use, owner: Owner | None) -> Iterator[Clue]:

@@ -1,5 +1,6 @@
 """The step after the cascade: general words take their references, and references their senses."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,9 +8,9 @@ from ...kb_index.dictionary import Dictionary
 from ..annotations import Annotation
 from ..requests import Request
 from .choice import Question, choose
-from .names import Known, Names
+from .names import Names
 from .owners import find_owners
-from .places import Place, general_uses
+from .places import Place, UseFinder
 from .references import ReferenceFinder
 from .uses import Use
 from .weights import SenseWeights
@@ -19,7 +20,8 @@ class SenseResolver:
     def __init__(
         self, dictionary: Dictionary, concepts: bool = False, model: Path | None = None
     ) -> None:
-        self._names, self._concepts = Names(dictionary), concepts
+        self._names = Names(dictionary)
+        self._uses = UseFinder(self._names, concepts)
         self._finder = ReferenceFinder(self._names)
         self._weights = SenseWeights.load(model)
 
@@ -30,16 +32,20 @@ class SenseResolver:
         known = self._names.known(
             (a.entity_id, a.title) for some in answers for a in some if a.entity_id and a.title
         )
-        answers = [[_with_sense(answer, known) for answer in some] for some in answers]
-        uses = list(general_uses(self._names, requests, answers, known, self._concepts))
+        senses = {key: link.reference.sense.id for key, link in known.items() if link.reference}
+        resolved = [
+            [a._replace(sense_id=senses[a.entity_id]) if a.entity_id in senses else a for a in some]
+            for some in answers
+        ]
+        uses = list(self._uses.uses(requests, resolved, known))
         questions = [question for question in self._questions(uses) if not question.settled]
-        options = self._finder.options([q.use for q in questions], [q.owner for q in questions])
-
-        resolved = [{answer[:2]: answer for answer in some} for some in answers]
-        for question, some in zip(questions, options, strict=True):
+        asked = [question for question in questions if question.needs_options]
+        options = iter(self._finder.options([q.use for q in asked], [q.owner for q in asked]))
+        for question in questions:
+            some = next(options) if question.needs_options else []
             if answer := choose(question, some, self._weights):
-                resolved[question.place.text][answer[:2]] = answer
-        return [[some[span] for span in sorted(some)] for some in resolved]
+                _put(resolved[question.place.text], answer)
+        return resolved
 
     def _questions(self, uses: list[tuple[Place, Use]]) -> list[Question]:
         senses = self._names.dictionary.entities([use.word.sense for _, use in uses])
@@ -59,6 +65,8 @@ class SenseResolver:
         ]
 
 
-def _with_sense(answer: Annotation, known: dict[str, Known]) -> Annotation:
-    link = known.get(answer.entity_id or "")
-    return answer._replace(sense_id=link.reference.sense.id) if link and link.reference else answer
+def _put(answers: list[Annotation], answer: Annotation) -> None:
+    """In its place, and in that of any other answer for its span."""
+    place = bisect_left(answers, answer[:2], key=lambda other: other[:2])
+    replaces = place < len(answers) and answers[place][:2] == answer[:2]
+    answers[place : place + replaces] = [answer]

@@ -66,11 +66,7 @@ def train_weights(kb: Revision, examples: Sequence[Labelled], method: str) -> Tr
 def _teaches(link: Link) -> bool:
     """Links on names would pass for generic uses."""
     use = link.use
-    common = (
-        use.word.common
-        or use.surface.islower()
-        or (not use.large_kb and use.word.marked_references)
-    )
+    common = use.word.common or use.surface.islower() or (not use.large_kb and use.word.marked)
     return bool(common) and link.kind is not Kind.OTHER_SENSE
 
 

@@ -1,6 +1,7 @@
 """A general word in a text, the names around it, and what level 2 sees of it."""
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from enum import StrEnum, auto
@@ -51,6 +52,7 @@ _ADJECTIVES = rf"(?:{_CONTENT_WORD} ){{0,2}}"
 _PHRASE = regex.compile(rf"(?i)\p{{Han}}{{2,3}}|{_CONTENT_WORD}(?: {_CONTENT_WORD}){{0,2}}")
 _POSSESSING = regex.compile(rf"(?i)\.?{_POSSESSIVE} ?")
 _MODIFYING = regex.compile(rf"(?i)\.?{_POSSESSIVE}? ?")
+_MAY_OWN = re.compile("['’的]|[iI][tT][sS] ")
 _ITS = regex.compile(r"(?i)\bits ")
 _OWNER_ENDS = regex.compile(rf"(?i)(?:{_POSSESSIVE} ?{_ADJECTIVES}| ?)\Z")
 _GAPS_BEFORE = regex.compile(
@@ -185,6 +187,8 @@ def neighbours(spots: Sequence[Spot], start: int, end: int) -> list[Spot]:
 
 def owned_words(text: str, mentions: Sequence[Annotation], concepts: bool) -> Iterator[list[Span]]:
     """After each name's possessive and each "its", the spans that may be its noun, best first."""
+    if not (concepts or _MAY_OWN.search(text)):
+        return
     limits = [*(mention.start for mention in mentions[1:]), len(text)]
     for mention, limit in zip(mentions, limits, strict=False):
         owning = _MODIFYING if concepts else _POSSESSING
@@ -226,7 +230,7 @@ def link_features(use: Use) -> Features:
     return {
         "specific share": share,
         "specific odds": math.log((share + 0.02) / (1.02 - share)) / 4,
-        "marked references": math.log1p(word.marked_references) / 4,
+        "marked references": math.log1p(len(word.marked)) / 4,
     }
 
 
