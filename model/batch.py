@@ -11,7 +11,8 @@ from .tokens import NO_TOKEN, Passages
 
 NIL = 0  # the first column of every table of options, and the first card
 MAX_MENTION_TOKENS = 32
-OVERLAP_FEATURES = 6
+OVERLAP_FEATURES = 8
+NEIGHBOURS = 4  # mentions on each side
 _COMMON_LOG_RANK = 7
 
 
@@ -43,6 +44,13 @@ class MentionBatch:
         return start, np.minimum(bounds[self.text + 1], last + self.config.context_tokens)
 
     @cached_property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """The run of mentions around each one, within its text."""
+        own = np.arange(len(self.text))
+        first, last = (np.searchsorted(self.text, self.text, side) for side in ("left", "right"))
+        return np.maximum(first, own - NEIGHBOURS), np.minimum(last, own + NEIGHBOURS + 1)
+
+    @cached_property
     def option_cards(self) -> np.ndarray:
         """The card of each option; -1 past a mention's last."""
         columns = 1 + max(self.column.max(initial=0), self.config.options)
@@ -63,6 +71,7 @@ class MentionBatch:
         # Vocabularies list their tokens from common to rare.
         rarity = (np.log1p(cards.clip(0)) - _COMMON_LOG_RANK).clip(0) * ~inside
         shared = (rarity * around).sum(1)
+        length = (last - first)[self.mention].clip(min=1)
         columns = [
             own / title_length,
             near / (title_length - own).clip(min=1),
@@ -70,6 +79,8 @@ class MentionBatch:
             np.log1p(around[:, title_size:].sum(1)),
             np.sqrt(shared) / 2,
             4 * shared / (rarity.sum(1) + 10),
+            np.minimum(own / length, 1),
+            (own == length) & (own == title_length),
         ]
         return np.column_stack(columns).astype(np.float32)
 

@@ -54,7 +54,7 @@ class Cascade:
             self._base[beside(prior, self._has_candidate), NIL] = MASKED
         self._shortlist = self._base
         if parts.shortlist:
-            self._shortlist = self._base + network.shortlist(self.mention_vectors, entities, batch)
+            self._shortlist = network.shortlist(self.mention_vectors, entities, self._base, batch)
 
         self.readings: list[Reading] = []
         count, width = batch.option_cards.shape

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from .variants import DEFAULT_VARIANT, VARIANTS, Variant
 if TYPE_CHECKING:
     from ..kb_index.records import KBInfo
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG_FILE = "m3link.json"
 WEIGHTS_FILE = "weights.safetensors"
 BACKBONE_FOLDER = "backbone"  # in an exported model, which needs no hub
@@ -28,6 +28,7 @@ PINNED_REVISIONS = {
 }
 LAYOUTS = ("packed", "paper")
 STAGES = ("shortlist", "local", "global")
+SKIMMED = "skimmed"  # the shortlist over the small encoder, which has its own calibration
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class ModelConfig:
     backbone: str = DEFAULT_BACKBONE
     backbone_revision: str | None = None
     layers: int | None = None  # how many of the backbone's are kept; by default all
+    skim_layers: int = 0  # of the small encoder for `fast`; at 0 there is none
     adapter_rank: int = 0  # at 0 the whole backbone is trained
     reads_chinese: bool = False  # it was trained on some
     variant: str = DEFAULT_VARIANT
@@ -65,12 +67,17 @@ class ModelConfig:
     concept_threshold: float = 0.5
     no_candidate_score: float = 0.5  # how often NIL is right when nothing matches
     calibration: dict[str, StageCalibration] = field(
-        default_factory=lambda: dict.fromkeys(STAGES, StageCalibration())
+        default_factory=lambda: dict.fromkeys([*STAGES, SKIMMED], StageCalibration())
     )
 
     @property
     def parts(self) -> Variant:
         return VARIANTS[self.variant]
+
+    def skimming(self) -> "ModelConfig":
+        """As it holds when the small encoder reads the texts."""
+        stage = self.calibration[SKIMMED if self.skim_layers else "shortlist"]
+        return replace(self, calibration=self.calibration | {"shortlist": stage})
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2) + "\n"
@@ -113,10 +120,11 @@ def read_config(folder: Path) -> ModelConfig:
         version = fields.pop("format_version")
         if version == FORMAT_VERSION:
             stages = fields.pop("calibration")
-            calibration = {stage: StageCalibration(**stages[stage]) for stage in STAGES}
+            calibration = {stage: StageCalibration(**stages[stage]) for stage in [*STAGES, SKIMMED]}
             config = ModelConfig(**fields, calibration=calibration)
             _ = config.parts  # an unknown variant is damage too
             return config
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{folder / CONFIG_FILE} is damaged") from error
-    raise UserError(f"the model at {folder} has format {version}; upgrade m3link to read it")
+    fix = "train it again" if version == 1 else "upgrade m3link to read it"
+    raise UserError(f"the model at {folder} has format {version}; {fix}")

@@ -13,10 +13,11 @@ class Effort:
     read_below: float  # the local reader takes mentions whose shortlist is less sure than this
     option_floor: float  # and leaves out the options that the shortlist puts lower than this
     turn_below: float  # a global turn follows where the local reader is less sure than this
+    skim: bool = False  # the model's small encoder reads the texts, if it has one
 
 
 EFFORTS = {
-    "fast": Effort(prior_floor=0.01, read_below=0, option_floor=0, turn_below=0),
+    "fast": Effort(prior_floor=0.01, read_below=0, option_floor=0, turn_below=0, skim=True),
     "balanced": Effort(prior_floor=0.002, read_below=0.78, option_floor=0.04, turn_below=0.68),
     "full": Effort(prior_floor=0, read_below=ALWAYS, option_floor=0, turn_below=ALWAYS),
 }

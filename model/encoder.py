@@ -1,96 +1,77 @@
-"""The one shared encoder: a Hugging Face backbone, run on tables of tokens."""
+"""The encoder that every head shares: a transformer, run on tables of tokens."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .adapter import Adapter
-from .ragged import beside, row_starts
-from .sequences import NO_OUTPUT, SHARED, SequenceBuilder, Sequences
-from .tokens import MARKED, Passages
+from .backbone import Backbone
+from .ragged import MASKED, beside, row_starts
+from .sequences import NO_OUTPUT, SHARED, Sequences
+from .tokens import MARKED
+from .transformer import Transformer
 
-WINDOW_TOKENS = 96
-WINDOW_MARGIN = 16
-CACHE_SIZED_BATCH, LARGE_BATCH = 1024, 65_536  # in tokens
+CACHE_SIZED_TABLE, GPU_TABLE = 384, 65_536  # in tokens
 _PADDING = -1
+
+Table = tuple[Tensor, Tensor]  # rows of token vectors, and their attention masks
 
 
 class Encoder(nn.Module):
-    def __init__(self, backbone: Any, adapter_rank: int = 0) -> None:
+    def __init__(self, backbone: Backbone, layers: int, adapter_rank: int = 0) -> None:
         super().__init__()
-        self.backbone = backbone
-        self.width: int = backbone.config.hidden_size
-        self.adapter = Adapter(backbone, adapter_rank) if adapter_rank else None
-        # Frozen: they are half of a small backbone, and rare words keep their meaning.
-        self.word_vectors.requires_grad_(False)
-        self.roles = nn.Embedding(2 * MARKED, self.word_vectors.shape[1])
-        nn.init.zeros_(self.roles.weight)
-        # RoBERTa counts positions from just after its padding index.
-        self._first_position = getattr(backbone.embeddings, "padding_idx", -1) + 1
+        self.transformer = Transformer(backbone, layers)
+        self.adapter = Adapter(self.transformer, adapter_rank) if adapter_rank else None
+        self.roles = nn.Parameter(torch.zeros(2 * MARKED, self.transformer.positions.shape[1]))
+        self.run: Callable[[Iterable[Table]], Iterable[Tensor]] = self._run_in_torch
 
-    @property
-    def word_vectors(self) -> Tensor:
-        return self.backbone.get_input_embeddings().weight
-
-    def read_passages(self, passages: Passages, special_ids: np.ndarray) -> Tensor:
-        """A vector for each token. Long texts are read through overlapping windows."""
-        cls, sep = len(passages.ids), len(passages.ids) + 1
-        builder = SequenceBuilder(
-            np.append(passages.ids, special_ids), np.append(passages.roles, 0 * special_ids)
-        )
-        for first, last in pairwise(passages.token_bounds.tolist()):
-            for start in range(first, max(last, first + 1), WINDOW_TOKENS):
-                end = min(start + WINDOW_TOKENS, last)
-                before = min(WINDOW_MARGIN, start - first)
-                builder.begin()
-                builder.add(cls, 1)
-                builder.add(start - before, before)
-                builder.add(start, end - start, output=0)
-                builder.add(end, min(WINDOW_MARGIN, last - end))
-                builder.add(sep, 1)
-        return self(builder.build())
-
-    def forward(self, sequences: Sequences) -> Tensor:
+    def forward(self, sequences: Sequences, word_vectors: Tensor) -> Tensor:
         """The vectors of the tokens that have an output, in their order."""
-        lengths, on_cpu = sequences.lengths, not self.word_vectors.is_cuda
+        lengths, on_cpu = sequences.lengths, not word_vectors.is_cuda
+        packed = self.training and on_cpu
+        indexes = [_packed(lengths)] if packed else list(_padded(lengths, on_cpu))
         owners = np.arange(len(lengths)).repeat(lengths)
-        vectors, tokens = [], []
-        for index in [_packed(lengths)] if self.training and on_cpu else _padded(lengths, on_cpu):
-            real = index != _PADDING
-            fields = [sequences.ids, sequences.roles, sequences.positions, sequences.groups]
-            inputs = [*(field[index] for field in fields), np.where(real, owners[index], _PADDING)]
-            hidden = self._encode(*beside(self.word_vectors, np.stack(inputs)))
-            wanted = np.flatnonzero(real & (sequences.outputs[index] != NO_OUTPUT))
-            vectors.append(hidden.flatten(0, 1).index_select(0, beside(hidden, wanted)))
-            tokens.append(index.ravel()[wanted])
-        order = beside(self.word_vectors, np.concatenate(tokens).argsort())
-        return torch.cat(vectors).index_select(0, order).float()
+        fields = [sequences.ids, sequences.roles, sequences.positions, sequences.groups, owners]
+        # `_PADDING` points at this last column: a token of no sequence.
+        fields = np.column_stack([np.stack(fields), [0, 0, 0, SHARED, -1]])
+        hidden = self.run(
+            self._table(word_vectors, *beside(word_vectors, fields[:, index])) for index in indexes
+        )
+        tokens = np.concatenate([index.ravel() for index in indexes])
+        wanted = np.flatnonzero(np.append(sequences.outputs, NO_OUTPUT)[tokens] != NO_OUTPUT)
+        order = beside(word_vectors, wanted[tokens[wanted].argsort()])
+        return torch.cat([each.flatten(0, 1) for each in hidden]).index_select(0, order).float()
 
-    def _encode(
-        self, ids: Tensor, roles: Tensor, positions: Tensor, groups: Tensor, owners: Tensor
-    ) -> Tensor:
+    def _table(
+        self,
+        word_vectors: Tensor,
+        ids: Tensor,
+        roles: Tensor,
+        positions: Tensor,
+        groups: Tensor,
+        owners: Tensor,
+    ) -> Table:
+        words = functional.embedding(ids, word_vectors) + functional.embedding(roles, self.roles)
         asking, seen = groups[:, None, :, None], groups[:, None, None, :]
         visible = (seen == SHARED) | (seen == asking) | (asking == SHARED)
         visible &= owners[:, None, :, None] == owners[:, None, None, :]
+        return self.transformer.embed(words, positions), torch.where(visible, 0.0, MASKED)
+
+    def _run_in_torch(self, tables: Iterable[Table]) -> list[Tensor]:
         with ExitStack() as stack:
-            if ids.is_cuda:
+            if self.roles.is_cuda:
                 half = torch.bfloat16 if self.training else torch.float16
                 stack.enter_context(torch.autocast("cuda", half))
                 # cuDNN's attention would compile a plan for every new shape.
                 stack.enter_context(sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]))
             stack.enter_context(quick_cpu_training(self))
-            return self.backbone(
-                inputs_embeds=self.word_vectors[ids] + self.roles(roles),
-                position_ids=positions + self._first_position,
-                attention_mask=torch.where(visible, 0.0, -torch.inf),
-            ).last_hidden_state
+            return [self.transformer(*table) for table in tables]
 
 
 def quick_cpu_training(module: nn.Module) -> torch.autocast:
@@ -101,14 +82,14 @@ def quick_cpu_training(module: nn.Module) -> torch.autocast:
 
 def _padded(lengths: np.ndarray, on_cpu: bool) -> Iterator[np.ndarray]:
     """Tables of tokens, a sequence a row. Each is padded by its own length, never by its batch."""
-    step, batch_tokens = 2 ** np.maximum(1, np.log2(lengths).astype(int) - 2), CACHE_SIZED_BATCH
+    step, tokens = 2 ** np.maximum(0, np.log2(lengths).astype(int) - 3), CACHE_SIZED_TABLE
     if not on_cpu:
-        step, batch_tokens = 64, LARGE_BATCH
+        step, tokens = 16, GPU_TABLE
     starts, padded = row_starts(lengths), -(-lengths // step) * step
     for length in np.unique(padded).tolist():
         rows, places = np.flatnonzero(padded == length), np.arange(length)
-        for batch in np.array_split(rows, math.ceil(len(rows) / (batch_tokens // length))):
-            yield np.where(places < lengths[batch, None], starts[batch, None] + places, _PADDING)
+        for some in np.array_split(rows, math.ceil(len(rows) / max(1, tokens // length))):
+            yield np.where(places < lengths[some, None], starts[some, None] + places, _PADDING)
 
 
 def _packed(lengths: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from .mentions import Mention, Spans, choose_mentions
 from .ragged import beside
 from .requests import Request, Scans
 from .rivals import handicaps, imagine_rivals
+from .sequences import windows
 from .shortlist import option_table
 from .spelling import prefer_exact_spelling
 from .storage import Model
@@ -45,6 +46,7 @@ class Engine:
         self, model: Model, dictionary: Dictionary, effort: Effort, concepts: bool
     ) -> None:
         self._model, self._dictionary, self._effort = model, dictionary, effort
+        self._config = model.config.skimming() if effort.skim else model.config
         self._thresholds = {"name": model.config.name_threshold}
         if concepts:
             self._thresholds["concept"] = model.config.concept_threshold
@@ -58,7 +60,7 @@ class Engine:
         """None if the texts hold no mention."""
         network, tokens = self._model.network, self._model.tokens
         passages = tokens.passages([request.text for request in requests])
-        hidden = network.encoder.read_passages(passages, tokens.special_ids)
+        hidden = network.token_vectors(windows(passages, tokens.special_ids), self._effort.skim)
         mentions = self._mentions(requests, scans, passages, hidden)
         return self._disambiguate(requests, mentions, passages, hidden) if any(mentions) else None
 
@@ -88,7 +90,7 @@ class Engine:
         # Rivals follow the candidates, each with the features and the prior of its own.
         own = np.append(np.arange(len(card)), rivals.beside)
         batch = MentionBatch(
-            model.config,
+            self._config,
             model.tokens.special_ids,
             passages,
             text,

@@ -49,7 +49,7 @@ class Linker:
     coref: also cluster the mentions, and link the pronouns and noun phrases that refer to them.
     coref_model: a folder of coreference weights from `m3link train`.
     device: "cpu" or "cuda"; by default CUDA if there is one.
-    int8: on a CPU, whether the encoder runs in int8; by default where that is faster.
+    int8: on a CPU, whether the encoder runs in int8.
     backbone: a folder with a copy of the model's backbone, for machines without the hub.
     """
 
@@ -64,7 +64,7 @@ class Linker:
         coref: bool = False,
         coref_model: str | Path | None = None,
         device: str | None = None,
-        int8: bool | None = None,
+        int8: bool = True,
         backbone: str | Path | None = None,
     ) -> None:
         self.dictionary = kb if isinstance(kb, Dictionary) else Dictionary(open_kb(kb))

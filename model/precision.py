@@ -1,10 +1,16 @@
-"""The device to run on, and int8 for the encoder on a CPU."""
+"""The device to run on, and the precision."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from ..kb_index.errors import UserError
 from .network import Network
+
+LARGE_MATRIX = 100_000  # a head's weights, from which int8 pays
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -15,15 +21,13 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
 
 
-def prepare_to_link(network: Network, device: torch.device, int8: bool | None = None) -> None:
-    """On CUDA nothing more is needed: the encoder switches to half precision itself."""
+def prepare_to_link(network: Network, device: torch.device, int8: bool = True) -> None:
+    """On CUDA the encoder switches to half precision itself. An untrained model has no int8."""
     network.eval().to(device)
     if network.encoder.adapter:
         network.encoder.adapter.merge()
-    if int8 is None:  # without AVX-512 VNNI, torch's int8 is a plain loop, far slower than fp32
-        int8 = bool(torch.cpu.get_capabilities().get("avx512_vnni"))
-    if int8 and device.type == "cpu":
-        _use_int8(network.encoder.backbone)
+    if int8 and device.type == "cpu" and network.peaks:
+        _use_int8(network)
 
 
 def quantise_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -32,25 +36,36 @@ def quantise_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     return rows.div(scales).round_().to(torch.int8), scales
 
 
-class Int8Linear(nn.Module):
-    """Each token has its own scale: one taken over the batch would tie a text to its neighbours."""
+@contextmanager
+def noting_peaks(network: Network) -> Iterator[None]:
+    """Fills `network.peaks` from what it reads meanwhile."""
+    peaks = network.peaks = {}
 
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        weights, scales = quantise_rows(linear.weight.detach())
-        self.weights, self.scales = weights.T, scales.T
-        self.bias = torch.zeros(len(weights)) if linear.bias is None else linear.bias.detach()
+    def note(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:
+        if len(rows := inputs[0].flatten(0, -2)):
+            seen = rows.abs().amax(0).float().cpu()
+            peaks[name] = torch.maximum(seen, peaks.get(name, seen))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        values, scales = quantise_rows(inputs.flatten(0, -2))
-        products = torch.ops.aten._int_mm(values, self.weights).float().mul_(scales)
-        torch.addcmul(self.bias, products, self.scales, out=products)
-        return products.unflatten(0, inputs.shape[:-1])
+    with ExitStack() as hooks:
+        for name, module in network.named_modules():
+            if isinstance(module, nn.Linear) and _runs_in_int8(name, module):
+                hooks.enter_context(module.register_forward_pre_hook(partial(note, name)))
+        yield
 
 
-def _use_int8(module: nn.Module) -> None:
-    for name, child in module.named_children():
-        if isinstance(child, nn.Linear):
-            setattr(module, name, Int8Linear(child))
-        else:
-            _use_int8(child)
+def _runs_in_int8(name: str, linear: nn.Linear) -> bool:
+    busy_head = name.startswith(("tagger.", "entity_encoder.", "shortlist."))
+    return ".transformer." in name or (busy_head and linear.weight.numel() > LARGE_MATRIX)
+
+
+def _use_int8(network: Network) -> None:
+    from .int8 import Int8Linear, Int8Transformer
+
+    names, network.peaks = network.peaks, {}
+    peaks = {network.get_submodule(name): each for name, each in names.items()}
+    for encoder in filter(None, (network.encoder, network.skimmer)):
+        encoder.run = Int8Transformer(encoder.transformer, peaks, torch.get_num_threads())
+        del encoder.transformer.layers
+    for name in names:
+        if ".transformer." not in name:
+            network.set_submodule(name, Int8Linear(network.get_submodule(name), peaks))

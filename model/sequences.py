@@ -1,13 +1,17 @@
 """Encoder inputs, assembled from runs of tokens in a shared pool."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from .ragged import ranges
+from .tokens import Passages
 
 SHARED = 0  # the group that sees, and is seen by, every other
 NO_OUTPUT = -1
+WINDOW_TOKENS = 96
+WINDOW_MARGIN = 16
 
 
 @dataclass(frozen=True)
@@ -53,3 +57,22 @@ class SequenceBuilder:
             groups.repeat(lengths),
             outputs.repeat(lengths),
         )
+
+
+def windows(passages: Passages, special_ids: np.ndarray) -> Sequences:
+    """Each token is an output once. Long texts are read through overlapping windows."""
+    cls, sep = len(passages.ids), len(passages.ids) + 1
+    builder = SequenceBuilder(
+        np.append(passages.ids, special_ids), np.append(passages.roles, 0 * special_ids)
+    )
+    for first, last in pairwise(passages.token_bounds.tolist()):
+        for start in range(first, max(last, first + 1), WINDOW_TOKENS):
+            end = min(start + WINDOW_TOKENS, last)
+            before = min(WINDOW_MARGIN, start - first)
+            builder.begin()
+            builder.add(cls, 1)
+            builder.add(start - before, before)
+            builder.add(start, end - start, output=0)
+            builder.add(end, min(WINDOW_MARGIN, last - end))
+            builder.add(sep, 1)
+    return builder.build()

@@ -9,7 +9,7 @@ from .batch import NIL, OVERLAP_FEATURES, MentionBatch
 from .config import ModelConfig
 from .encoder import quick_cpu_training
 from .features import CANDIDATE_FEATURES
-from .ragged import MASKED, beside, group_maxima
+from .ragged import MASKED, beside, group_maxima, range_means
 from .tokens import NO_TOKEN
 
 VECTOR_WIDTH = 256
@@ -96,20 +96,37 @@ class Shortlist(nn.Module):
         self.candidate = nn.Linear(_WIDTH, 1)
         self.nil = nn.Linear(_WIDTH, 1)
         self.similarity_scale = nn.Parameter(torch.tensor(1.0))
+        self.company = nn.Linear(VECTOR_WIDTH, VECTOR_WIDTH, bias=False)
+        self.company_weight = nn.Linear(_WIDTH, 1)
+        nn.init.eye_(self.company.weight)
+        for weight in self.company_weight.parameters():
+            nn.init.zeros_(weight)
 
     def query(self, mentions: Tensor) -> tuple[Tensor, Tensor]:
         """The vector to compare with entities', and one that says which features matter here."""
         vector, context = self.mention(mentions).split([VECTOR_WIDTH, _WIDTH], 1)
         return functional.normalize(vector), context
 
-    def forward(self, mentions: Tensor, entities: Tensor, batch: MentionBatch) -> Tensor:
-        """What the text adds to the prior's logits."""
-        owner = beside(mentions, batch.mention)
+    def forward(
+        self, mentions: Tensor, entities: Tensor, prior: Tensor, batch: MentionBatch
+    ) -> Tensor:
+        """The prior's logits, with what the text adds to them."""
+        owner, column = beside(mentions, batch.mention), beside(mentions, batch.column)
         vector, context = (part.index_select(0, owner) for part in self.query(mentions))
-        product = 16 * vector * entities.index_select(0, beside(mentions, batch.card))
+        candidates = entities.index_select(0, beside(mentions, batch.card))
+        product = 16 * vector * candidates
         features = beside(mentions, np.hstack([batch.features, batch.overlap]))
         hidden = self.hidden(self.agreement(product) + self.features(features) + context)
         logits = self.candidate(hidden)[:, 0] + product.sum(1) * self.similarity_scale / 2
-        return option_table(
-            self.nil(group_maxima(hidden, owner, len(mentions)))[:, 0], logits, batch
-        )
+        nil = self.nil(group_maxima(hidden, owner, len(mentions)))[:, 0]
+        alone = prior + option_table(nil, logits, batch)
+
+        # A candidate also gains from being like what the nearby mentions seem to mean.
+        chances = alone.detach().softmax(1)[owner, column, None]
+        meant = candidates.new_zeros(len(mentions), VECTOR_WIDTH)
+        meant = meant.index_add(0, owner, chances * candidates)
+        start, end = batch.neighbours
+        count = beside(meant, end - start)[:, None]
+        others = (range_means(meant, start, end) * count - meant) / (count - 1).clamp(min=1).sqrt()
+        likeness = 4 * (self.company(others).index_select(0, owner) * candidates).sum(1)
+        return alone.index_put((owner, column), self.company_weight(hidden)[:, 0] * likeness, True)

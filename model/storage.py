@@ -6,15 +6,14 @@ closer to the trained values than fp16 would be.
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
-import transformers
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from ..kb_index.errors import UserError, first_line
+from .backbone import find_backbone, read_backbone, read_tokenizer
 from .config import (
     BACKBONE_FOLDER,
     CONFIG_FILE,
@@ -28,8 +27,8 @@ from .network import Network
 from .precision import quantise_rows
 from .tokens import Tokens
 
-_BACKBONE = "encoder.backbone."
-_SCALES = ".scales"
+_BACKBONE, _SKIMMER = "encoder.transformer.", "skimmer.transformer."
+_SCALES, _PEAKS = ".scales", ".peaks"
 _FINGERPRINT = "backbone_fingerprint"
 
 
@@ -38,6 +37,7 @@ class Model:
     config: ModelConfig
     tokens: Tokens
     network: Network
+    backbone_folder: Path
 
 
 def untrained_model(config: ModelConfig, backbone_folder: str | Path | None = None) -> Model:
@@ -47,12 +47,18 @@ def untrained_model(config: ModelConfig, backbone_folder: str | Path | None = No
     if backbone_folder and not Path(backbone_folder).is_dir():
         raise UserError(f"no backbone folder at {backbone_folder}")
     revision = config.backbone_revision or PINNED_REVISIONS.get(config.backbone)
-    backbone, tokenizer = _load_backbone(
-        str(backbone_folder or config.backbone), revision, config.layers
-    )
-    revision = revision or getattr(backbone.config, "_commit_hash", None)
+    source = str(backbone_folder or config.backbone)
+    backbone = read_backbone(find_backbone(source, revision))
+    if max(config.layers or 0, config.skim_layers) > backbone.layers:
+        raise UserError(f"{config.backbone} has only {backbone.layers} layers")
+    if not revision and not Path(source).is_dir():
+        revision = backbone.folder.name
     config = replace(config, backbone_revision=revision)
-    return Model(config, Tokens(tokenizer, config), Network(backbone, config))
+    try:
+        network = Network(backbone, config)
+    except (KeyError, RuntimeError) as error:
+        raise UserError(f"the weights of {source} don't fit: {first_line(error)}") from error
+    return Model(config, Tokens(read_tokenizer(backbone.folder), config), network, backbone.folder)
 
 
 def load_model(name: str | Path, backbone_folder: str | Path | None = None) -> Model:
@@ -70,10 +76,11 @@ def own_backbone(folder: Path) -> Path | None:
 
 
 def load_weights(model: Model, folder: Path) -> None:
-    """Turns an untrained model into the one in `folder`. Another kind of gate stays untrained."""
-    weights = trainable_weights(model.network)
-    if read_config(folder).parts.gate != model.config.parts.gate:
-        weights = {key: weight for key, weight in weights.items() if not key.startswith("gate.")}
+    """Turns an untrained model into the one in `folder`, but for the parts that it lacks."""
+    weights, theirs = trainable_weights(model.network), read_config(folder)
+    new = ["gate."] * (theirs.parts.gate != model.config.parts.gate)
+    new += ["skimmer."] * (theirs.skim_layers != model.config.skim_layers)
+    weights = {key: weight for key, weight in weights.items() if not key.startswith(tuple(new))}
     try:
         stored = load_file(folder / WEIGHTS_FILE)
         expected, found = stored[_FINGERPRINT], _fingerprint(weights)
@@ -81,9 +88,11 @@ def load_weights(model: Model, folder: Path) -> None:
             raise UserError(f"this is not the backbone that the model {folder.name} was trained on")
         for key, weight in weights.items():
             if key + _SCALES in stored:
-                weight += stored[key] * stored[key + _SCALES]
+                weight.addcmul_(stored[key], stored[key + _SCALES])
             else:
                 weight.copy_(stored[key])
+        peaks = (key for key in stored if key.endswith(_PEAKS))
+        model.network.peaks = {key.removesuffix(_PEAKS): stored[key].float() for key in peaks}
     except (SafetensorError, KeyError, RuntimeError) as error:
         raise UserError(f"{folder / WEIGHTS_FILE} is damaged: {first_line(error)}") from error
 
@@ -91,11 +100,12 @@ def load_weights(model: Model, folder: Path) -> None:
 def save_model(model: Model, public: dict[str, Tensor], folder: Path) -> None:
     """`public` is a copy of `trainable_weights` from before training."""
     stored = {_FINGERPRINT: _fingerprint(public)}
+    stored |= {name + _PEAKS: peaks.half() for name, peaks in model.network.peaks.items()}
     for key, weight in trainable_weights(model.network).items():
         weight = weight.cpu()
         if weight.dim() != 2:
             stored[key] = weight
-        elif key.startswith(_BACKBONE):
+        elif key.startswith((_BACKBONE, _SKIMMER)):
             stored[key], stored[key + _SCALES] = quantise_rows(weight - public[key])
         else:
             stored[key] = weight.half()
@@ -117,26 +127,3 @@ def _fingerprint(weights: dict[str, Tensor]) -> Tensor:
     return torch.stack([weights[key].std() for key in sorted(weights) if key.startswith(_BACKBONE)])
 
 
-def _load_backbone(name: str, revision: str | None, layers: int | None) -> tuple[Any, Any]:
-    transformers.utils.logging.disable_progress_bar()
-    verbosity = transformers.utils.logging.get_verbosity()
-    transformers.utils.logging.set_verbosity_error()  # unused pre-training heads are no news
-    source = {"revision": revision, "trust_remote_code": False}
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
-        shape = transformers.AutoConfig.from_pretrained(name, **source)
-        if layers and layers > shape.num_hidden_layers:
-            raise UserError(f"{name} has only {shape.num_hidden_layers} layers")
-        shape.num_hidden_layers = layers or shape.num_hidden_layers
-        backbone = transformers.AutoModel.from_pretrained(
-            name, config=shape, dtype=torch.float32, use_safetensors=True, **source
-        )
-    except (OSError, ValueError) as error:
-        raise UserError(f"can't load the backbone {name}: {first_line(error)}") from error
-    finally:
-        transformers.utils.logging.set_verbosity(verbosity)
-    if not hasattr(backbone, "embeddings"):
-        raise UserError(f"{name} is not a BERT-like encoder")
-    if hasattr(backbone, "pooler"):
-        backbone.pooler = None
-    return backbone, tokenizer

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -17,6 +16,7 @@ from .config import ModelConfig
 
 NO_TOKEN = -1
 NIL_TEXT = ("NIL", "This is a NIL option")
+_SPECIAL_TOKENS = [("[CLS]", "[SEP]", "[MASK]", "[UNK]"), ("<s>", "</s>", "<mask>", "<unk>")]
 # "Lisbon is the capital of…": the title is already there, and the tokens are few.
 _RESTATED_TITLE = re.compile(r"^.{0,120}?\b(?:is|was|are|were) (?:an?|the) ")
 
@@ -55,18 +55,17 @@ class Passages:
 
 
 class Tokens:
-    def __init__(self, tokenizer: Any, config: ModelConfig) -> None:
-        special = [tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.mask_token_id]
-        if None in special or not hasattr(tokenizer, "backend_tokenizer"):
+    """Sets `tokenizer` up once and then only reads it, so threads can share it."""
+
+    def __init__(self, tokenizer: Tokenizer, config: ModelConfig) -> None:
+        self._tokenizer, self.config = tokenizer, config
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text stays text
+        known = (list(map(tokenizer.token_to_id, names)) for names in _SPECIAL_TOKENS)
+        if not (special := next((ids for ids in known if None not in ids), None)):
             raise UserError(f"{config.backbone} is not BERT-like: it needs [CLS], [SEP] and [MASK]")
-        self.special_ids = np.array(special)
-        self._unknown_id = tokenizer.unk_token_id
-        self.config = config
-        # Our own copy is set up once and then only read, so threads can share it.
-        self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a user's text stays text
+        self.special_ids, self._unknown_id = np.array(special[:3]), special[3]
 
     def passages(self, texts: Sequence[str]) -> Passages:
         texts = [text.encode(errors="replace").decode() for text in texts]  # lone surrogates

@@ -49,6 +49,7 @@ def add_train_command(top: Any) -> None:
     add("--variant", choices=VARIANTS, help="one of the paper's models or ablations")
     add("--backbone", metavar="NAME|DIR", help=f"a BERT-like encoder; default: {DEFAULT_BACKBONE}")
     add("--layers", type=at_least(1, int), metavar="N", help="keep only its first N layers")
+    add("--skim-layers", type=at_least(0, int), metavar="N", help="of a small encoder for fast")
     add("--adapter-rank", type=at_least(0, int), metavar="N", help="train a small adapter over it")
     add("--layout", choices=LAYOUTS, help=f"of the reader's input; default: {LAYOUTS[0]}")
     for name in ("title", "description", "context"):
@@ -72,7 +73,7 @@ def _recipe(arguments: Namespace) -> Preset:
             raise UserError(f"--from keeps its model's backbone and shape; leave out --{option}")
         config = read_config(model_folder(arguments.start))
     return Preset(
-        replace(config, **shape, **_given(arguments, ["variant"])),
+        replace(config, **shape, **_given(arguments, ["variant", "skim_layers"])),
         replace(settings, **_given(arguments, vars(settings))),
     )
 

@@ -13,15 +13,17 @@ from ...kb_index.progress import progress_bar
 from ...kb_index.records import MAX_CANDIDATES
 from ..batch import NIL
 from ..calibration import blend, clues, log_odds
-from ..config import STAGES, ModelConfig, StageCalibration
-from ..effort import ALWAYS, EFFORTS
+from ..config import SKIMMED, STAGES, ModelConfig, StageCalibration
+from ..effort import ALWAYS, EFFORTS, Effort
 from ..engine import Engine
 from ..labelled import Labelled
-from ..requests import Request, in_batches
+from ..precision import noting_peaks
+from ..requests import Request, in_batches, scan_requests
 from ..storage import Model
 from ..turns import rear_fusion
 
 MIN_MENTIONS = 30  # with fewer, a stage keeps its earlier calibration
+PEAK_TEXTS = 50  # of each set
 _NIL_BIASES = np.linspace(-3, 2, 51)
 _ALL_BUT_THE_CLEAREST = replace(EFFORTS["balanced"], read_below=0.93, turn_below=ALWAYS)
 
@@ -52,26 +54,46 @@ def calibrate(
     earlier: ModelConfig,
     progress: bool,
 ) -> ModelConfig:
-    observed = _observe(model, dictionary, sets, progress)
+    observed = _observe(model, _ALL_BUT_THE_CLEAREST, dictionary, sets, progress)
     fitted = dict(earlier.calibration)
-    for number, stage in enumerate(STAGES):
-        seen = observed.where(np.isfinite(observed.logits[..., number]).sum(1) > 1)
+    exits = [(stage, stage, observed) for stage in STAGES]
+    if model.config.skim_layers:
+        skimmed = _observe(model, EFFORTS["fast"], dictionary, sets, progress)
+        exits.append((SKIMMED, "shortlist", skimmed))
+    for name, stage, seen in exits:
+        seen = seen.where(np.isfinite(seen.logits[..., STAGES.index(stage)]).sum(1) > 1)
         if len(seen.right) >= MIN_MENTIONS:
-            fitted[stage] = _fit_blend(seen, stage)
-            final = seen.probabilities(stage, fitted[stage])
+            blended = _fit_blend(seen, stage)
+            final = seen.probabilities(stage, blended)
             if stage == "global":
                 local = seen.probabilities("local", fitted["local"])
                 final = rear_fusion(local, final, model.config.local_share)
-            fitted[stage] = _fit_scores(seen, final, fitted[stage])
+            fitted[name] = _fit_scores(seen, final, blended)
     unmatched_is_nil = observed.right[np.isnan(observed.logits[:, NIL + 1, 0]), NIL]
     score = (unmatched_is_nil.sum() + 2 * earlier.no_candidate_score) / (len(unmatched_is_nil) + 2)
     return replace(model.config, calibration=fitted, no_candidate_score=round(float(score), 4))
 
 
+def note_peaks(model: Model, dictionary: Dictionary, sets: Sequence[Sequence[Labelled]]) -> None:
+    """Runs every stage on an even sample of each set, with its spans and without them."""
+    examples = [e for each in sets for e in each[:: 1 + len(each) // PEAK_TEXTS]]
+    given = [Request(e.text, tuple(m[:2] for m in e.mentions)) for e in examples]
+    raw = [Request(e.text, None) for e in examples]
+    with noting_peaks(model.network.eval()):
+        for effort, requests in ((_ALL_BUT_THE_CLEAREST, given), (EFFORTS["fast"], raw)):
+            engine = Engine(model, dictionary, effort, concepts=False)
+            for batch in in_batches(requests):
+                engine.decide(batch, scan_requests(dictionary, batch))
+
+
 def _observe(
-    model: Model, dictionary: Dictionary, sets: Sequence[Sequence[Labelled]], progress: bool
+    model: Model,
+    effort: Effort,
+    dictionary: Dictionary,
+    sets: Sequence[Sequence[Labelled]],
+    progress: bool,
 ) -> _Observed:
-    engine = Engine(model, dictionary, _ALL_BUT_THE_CLEAREST, concepts=False)
+    engine = Engine(model, dictionary, effort, concepts=False)
     parts = []
     for examples in sets:
         gold_of = {(e.text, m.start, m.end): m.entity_id for e in examples for m in e.mentions}

@@ -13,12 +13,15 @@ from ..cascade import Cascade, Reading, Thresholds
 from ..effort import ALWAYS
 from ..network import Network
 from ..ragged import beside
+from ..sequences import windows
 from ..shortlist import option_table
 from .batches import UNKNOWN, TrainingBatch
+from .settings import TrainingSettings
 
 ANSWER_WEIGHT, NIL_WEIGHT = 0.75, 0.25  # α₁ and α₂
 CONTRAST_WEIGHT = 0.1
 UNLABELLED_WEIGHT = 0.5
+IMITATION_WEIGHT, SKIM_TAGGING_WEIGHT = 3.0, 0.3
 MAX_TURNS = 4  # each is a pass through the encoder
 
 
@@ -52,6 +55,21 @@ def local_loss(answer: Tensor, nil: Tensor) -> Tensor:
     return ANSWER_WEIGHT * answer + NIL_WEIGHT * nil
 
 
+def tagging_loss(network: Network, hidden: Tensor, batch: TrainingBatch) -> Tensor:
+    total = functional.binary_cross_entropy_with_logits(
+        network.tagger(hidden, batch.spans),
+        beside(hidden, batch.span_targets),
+        beside(hidden, batch.span_weights),
+        reduction="sum",
+    )
+    return total / len(batch.mentions.passages.text_starts)
+
+
+def imitation_loss(vectors: Tensor, targets: Tensor) -> Tensor:
+    """The share of the targets' energy that is missed."""
+    return IMITATION_WEIGHT * (vectors - targets).square().sum() / (targets.square().sum() + 1e-6)
+
+
 def gold_places(columns: np.ndarray, gold_column: np.ndarray) -> np.ndarray:
     """Where the answer stands among the options offered. If it is not there, it is NIL."""
     places = (columns == gold_column[:, None]).argmax(1)
@@ -60,17 +78,17 @@ def gold_places(columns: np.ndarray, gold_column: np.ndarray) -> np.ndarray:
 
 
 def batch_losses(
-    network: Network, batch: TrainingBatch, last_stage: str, random: Generator
+    network: Network, batch: TrainingBatch, thresholds: Thresholds | None
 ) -> dict[str, Tensor]:
+    """Without `thresholds`, the cascade ends at the shortlist."""
     mentions, gold = batch.mentions, batch.gold_column
-    hidden = network.encoder.read_passages(mentions.passages, mentions.special_ids)
-    tagging = functional.binary_cross_entropy_with_logits(
-        network.tagger(hidden, batch.spans),
-        beside(hidden, batch.span_targets),
-        beside(hidden, batch.span_weights),
-        reduction="sum",
-    )
-    losses = {"mentions": tagging / len(mentions.passages.text_starts)}
+    texts = windows(mentions.passages, mentions.special_ids)
+    hidden = network.token_vectors(texts)
+    losses = {"mentions": tagging_loss(network, hidden, batch)}
+    if network.skimmer:
+        skimmed = network.token_vectors(texts, skim=True)
+        losses["skim"] = imitation_loss(skimmed, hidden.detach())
+        losses["skim"] += SKIM_TAGGING_WEIGHT * tagging_loss(network, skimmed, batch)
     if not len(gold):
         return losses
 
@@ -81,8 +99,8 @@ def batch_losses(
     prior = option_table(nil, candidates, mentions)
     parts, entities = mentions.config.parts, network.entity_vectors(mentions.cards)
     cascade = Cascade(network, mentions, hidden, entities, prior)
-    if last_stage != "shortlist":
-        cascade.read(_thresholds(mentions.text, last_stage == "global", random))
+    if thresholds:
+        cascade.read(thresholds)
 
     def stage_loss(stage: str) -> Tensor:
         readings: list[Reading] = [each for each in cascade.readings if each.stage == stage]
@@ -108,13 +126,18 @@ def batch_losses(
     return losses
 
 
-def _thresholds(text: np.ndarray, with_turns: bool, random: Generator) -> Thresholds:
+def mixed_thresholds(
+    text: np.ndarray, stage: str, settings: TrainingSettings, random: Generator
+) -> Thresholds | None:
     """A mix of all efforts, that spends little on what is already clear."""
+    if stage == "shortlist":
+        return None
     count = len(text)
     place = np.empty(count, int)
     place[np.lexsort((random.random(count), text))] = np.arange(count) - np.searchsorted(text, text)
+    anyway = random.random(count) < settings.read_anyway
     return Thresholds(
-        read_below=np.where(random.random(count) < 0.25, ALWAYS, 0.97),
+        read_below=np.where(anyway, ALWAYS, settings.read_below),
         option_floor=random.choice([0, 0.002, 0.02], count),
-        turn_below=np.where(with_turns & (place < MAX_TURNS), ALWAYS, 0),
+        turn_below=np.where((stage == "global") & (place < MAX_TURNS), ALWAYS, 0),
     )

@@ -15,6 +15,8 @@ class TrainingSettings:
     learning_rate: float = 3e-4  # of the backbone; at 0 it is frozen
     head_learning_rate: float = 1.5e-3
     global_rate_factor: float = 1.0  # on both rates, once the turns begin
+    read_below: float = 0.97  # the reader trains where the shortlist is less sure than this
+    read_anyway: float = 0.25  # and on this share of the other mentions
     warmup: float = 0.05  # share of the steps
     weight_decay: float = 0.01
     seed: int = 0

@@ -40,8 +40,8 @@ from ..storage import (
     untrained_model,
 )
 from .batches import TrainingBatches, TrainingSet
-from .calibrate import calibrate
-from .losses import batch_losses
+from .calibrate import calibrate, note_peaks
+from .losses import batch_losses, mixed_thresholds
 from .settings import TrainingSettings
 
 CHECKPOINT_FILE = "_checkpoint.pt"
@@ -95,16 +95,19 @@ def train(
     if folder:
         load_weights(model, folder)
     network = model.network.to(device).train()
-    if device.type == "cpu":  # where the fused attention's backward pass is several times slower
-        network.encoder.backbone.set_attn_implementation("eager")
-    optimiser = _optimiser(network, settings, is_new=not folder)
+    new_skimmer = not folder or read_config(folder).skim_layers != config.skim_layers
+    if network.skimmer and new_skimmer:  # it starts as the encoder's first layers
+        network.skimmer.load_state_dict(network.encoder.state_dict(), strict=False)
+    optimiser = _optimiser(network, settings, not folder, new_skimmer)
     batches = TrainingBatches(sets, dictionary, model.tokens, settings)
     epochs = np.array([settings.shortlist_epochs, settings.local_epochs, settings.global_epochs])
     steps_an_epoch = sum(len(each.examples) for each in sets) / settings.batch_size
     stage_ends = np.ceil(epochs * steps_an_epoch).astype(int).cumsum().tolist()
     steps = stage_ends[-1]
-    if epochs.sum() <= 1 or not settings.learning_rate:  # nothing to overfit, and dropout is slow
-        network.encoder.backbone.eval()
+    if epochs.sum() < 2 or not settings.learning_rate:  # little to overfit, and dropout is slow
+        network.encoder.transformer.eval()
+    if network.skimmer:
+        network.skimmer.transformer.eval()
     frozen = [] if settings.learning_rate else list(network.encoder.parameters())
     frozen = [weight.requires_grad_(False) for weight in frozen if weight.requires_grad]
     new_turns = not folder or not read_config(folder).parts.turns
@@ -123,7 +126,8 @@ def train(
         stage = STAGES[bisect_right(stage_ends, step)]
         if new_turns and step == stage_ends[1]:  # the gate starts by passing half of each option
             network.global_head.weight.data.copy_(2 * network.local_head.weight.data)
-        losses = batch_losses(network, batch, stage, random)
+        thresholds = mixed_thresholds(batch.mentions.text, stage, settings, random)
+        losses = batch_losses(network, batch, thresholds)
         done = (step + 0.5) / steps
         pace = min(done / max(settings.warmup, done), (1 - done) / (1 - min(settings.warmup, done)))
         pace *= settings.global_rate_factor if stage == "global" else 1
@@ -143,6 +147,7 @@ def train(
 
     for weight in frozen:
         weight.requires_grad_(True)
+    note_peaks(model, dictionary, dev_sets)
     save_model(model, public, output)
     if folder and (folder / SENSES_FILE).exists():
         shutil.copy(folder / SENSES_FILE, output)
@@ -153,10 +158,12 @@ def train(
     return TrainingSummary(steps, first_step, len(batches.unknown_ids))
 
 
-def _optimiser(network: Network, settings: TrainingSettings, is_new: bool) -> torch.optim.Optimizer:
-    rates: dict[str, float] = dict.fromkeys(
-        ("encoder.backbone.", "encoder.adapter.", "gate."), settings.learning_rate
-    )
+def _optimiser(
+    network: Network, settings: TrainingSettings, is_new: bool, new_skimmer: bool
+) -> torch.optim.Optimizer:
+    gentle = ["encoder.transformer.", "encoder.adapter.", "gate."]
+    gentle += ["skimmer."] * (not new_skimmer)
+    rates: dict[str, float] = dict.fromkeys(gentle, settings.learning_rate)
     if is_new:
         rates["prior."] = PRIOR_LEARNING_RATE
     groups = defaultdict(list)
