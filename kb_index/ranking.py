@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
-from itertools import groupby, pairwise
-from operator import itemgetter
+from itertools import compress, groupby
+from operator import add, itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -86,10 +86,11 @@ class RankedKB:
     def postings(self) -> Iterator[tuple[int, bytes]]:
         """Each key with its best postings, in key order."""
         with self._bar("Indexing", " keys") as bar:
-            for lists in self._posting_batches():
-                self._digest.update(b"".join(key.to_bytes(8) + data for key, data in lists))
+            for keys, lists in self._posting_batches():
+                key_bytes = keys.astype(">i8").view("V8").tolist()
+                self._digest.update(b"".join(map(add, key_bytes, lists)))
                 self._key_count += len(lists)
-                yield from lists
+                yield from zip(keys.tolist(), lists, strict=True)
                 bar.update(len(lists))
 
     def _bar(self, label: str, unit: str, total: int | None = None) -> tqdm:
@@ -100,7 +101,7 @@ class RankedKB:
             entity, *aliases = group
             yield Record._make((*entity[1:-3], [Alias._make(row[-3:]) for row in aliases]))
 
-    def _posting_batches(self) -> Iterator[list[tuple[int, bytes]]]:
+    def _posting_batches(self) -> Iterator[tuple[np.ndarray, list[bytes]]]:
         self._db.execute(sql.RANK)
         keys, postings = np.empty(0, np.int64), np.empty(0, POSTING)
         for batch in stream_batches(self._db, sql.POSTINGS):
@@ -118,9 +119,8 @@ class RankedKB:
         count = 0
         for columns in read_entities(table):
             self._insert("entities", columns.values())
-            texts = zip(columns["row"], columns["title"], columns["description"], strict=True)
-            names = [(row, *_keyed(name)) for row, *text in texts for name in _own_names(*text)]
-            self._insert("titles", zip(*names, strict=True))
+            names = map(_own_names, columns["title"], columns["description"])
+            self._insert("titles", _keyed(columns["row"], names))
             count += len(columns["row"])
             bar.update(len(columns["row"]))
         if not count:
@@ -131,14 +131,14 @@ class RankedKB:
     def _load_aliases(self, table: Table, bar: tqdm) -> int:
         count = 0
         for columns in read_aliases(table):
-            names = [
-                (row, entity_id, text, links or 0, flag, *_keyed(alias_name(text, links, flag)))
-                for row, text, entity_id, links, flag in zip(*columns.values(), strict=True)
-                if text
-            ]
-            if names:
-                self._insert("given_aliases", zip(*names, strict=True))
-            count += len(names)
+            rows, texts, ids, links, flags = (
+                list(compress(column, columns["alias"])) for column in columns.values()
+            )
+            if rows:
+                links = [each or 0 for each in links]
+                _, *names = _keyed(rows, ([name] for name in map(alias_name, texts, links, flags)))
+                self._insert("given_aliases", [rows, ids, texts, links, flags, *names])
+            count += len(rows)
             bar.update(len(columns["row"]))
         self._refuse(table, "entity_ids that are not in the entity table", sql.UNKNOWN_IDS)
         self._db.execute(sql.NUMBER_ALIASES)
@@ -157,23 +157,24 @@ def record_keys(record: Record) -> set[int]:
     """Every key that an entity is indexed under."""
     names = _own_names(record.title, record.description)
     names += [alias_name(*alias) for alias in record.aliases]
-    return {_keyed(name)[0] for name in names}
+    return set(_keyed([0], [names])[1].tolist())
 
 
 def _own_names(title: str, description: str | None) -> list[Name]:
     return [*title_names(title, description), *reference_names(title)]
 
 
-def _keyed(name: Name) -> tuple[int, int, int]:
-    words, match = name
-    return key_hash("".join(words)), match, spacing_bit(len(words))
+def _keyed(rows: Iterable[int], names: Iterable[list[Name]]) -> np.ndarray:
+    """Four columns, with an entry for each name of each row: row, key, `Match` bits and spacing."""
+    cells: list[int] = []
+    for row, own in zip(rows, names, strict=True):
+        for words, match in own:
+            cells += row, key_hash("".join(words)), match, spacing_bit(len(words))
+    return np.fromiter(cells, np.int64).reshape(-1, 4).T
 
 
-def _grouped(keys: np.ndarray, postings: np.ndarray) -> list[tuple[int, bytes]]:
-    distinct, starts = np.unique(keys, return_index=True)
-    data, size = postings.tobytes(), POSTING.itemsize
-    bounds = pairwise([*starts.tolist(), len(keys)])
-    return [
-        (key, data[start * size : min(end, start + MAX_CANDIDATES) * size])
-        for key, (start, end) in zip(distinct.tolist(), bounds, strict=True)
-    ]
+def _grouped(keys: np.ndarray, postings: np.ndarray) -> tuple[np.ndarray, list[bytes]]:
+    distinct, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    bounds = np.array([firsts, firsts + counts.clip(max=MAX_CANDIDATES)]) * POSTING.itemsize
+    data = postings.tobytes()
+    return distinct, [data[start:end] for start, end in zip(*bounds.tolist(), strict=True)]

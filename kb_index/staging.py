@@ -28,7 +28,7 @@ def staging_database(path: Path) -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
         },
     )
-    return db.execute("SET enable_progress_bar = false")
+    return db.execute("SET enable_progress_bar = false; PRAGMA disable_checkpoint_on_shutdown")
 
 
 @contextmanager
