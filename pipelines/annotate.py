@@ -33,9 +33,9 @@ from .beam_runner import counters, following, local_workers, run_pipeline
 from .job import report as reports
 from .job.claim import claimed
 from .job.inputs import Inputs
+from .job.output_folder import OutputFolder, refuse_foreign_folder
 from .job.planning import Plan, Planner
 from .job.splitting import Splitter
-from .output_folder import OutputFolder, refuse_foreign_folder
 
 
 @dataclass(frozen=True)

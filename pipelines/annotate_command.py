@@ -6,6 +6,7 @@ from typing import Any
 from ..kb_index.errors import UserError
 from .kb_cli import kb_options
 from .options import at_least, command, linker_options, linking_options
+from .startup import import_beam
 
 UNIT_ROWS = 10_000
 MAX_REJECTED = 0.05
@@ -51,6 +52,7 @@ def add_annotate_command(top: Any) -> None:
 
 
 def annotate(arguments: Namespace) -> None:
+    import_beam(arguments.beam_arguments)
     from ..kb_index.locations import Location
     from ..transforms.layout import Layout
     from ..transforms.worker import LinkSettings

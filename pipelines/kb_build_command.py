@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..kb_index.errors import UserError
+from .startup import import_arrow, import_beam
 
 if TYPE_CHECKING:
     from ..kb_index.records import KBInfo
@@ -35,6 +36,7 @@ _NEEDS = {
 def build(arguments: Namespace) -> None:
     started = time.monotonic()
     _check_sources(arguments)
+    import_arrow()
     from ..kb_index.build import publish_tables
     from ..kb_index.store import open_store
 
@@ -79,9 +81,10 @@ def _edit_count(store: "Store") -> int:
 
 
 def _from_dumps(arguments: Namespace, store: "Store", scratch: Path) -> tuple["KBInfo", str]:
+    import_beam(arguments.beam_arguments)
     from ..kb_index.wiki.training_set import TrainingSets
     from .beam_runner import pipeline_options
-    from .kb_build import build_from_dumps
+    from .dump_build import build_from_dumps
 
     options, training = pipeline_options(arguments.beam_arguments), None
     if arguments.training_set:

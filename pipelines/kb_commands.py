@@ -5,6 +5,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
 from ..kb_index.errors import UserError
+from .startup import import_arrow
 
 if TYPE_CHECKING:
     from ..kb_index.records import KBInfo
@@ -15,6 +16,7 @@ _SHOWN_DESCRIPTION = 60
 
 
 def add(arguments: Namespace) -> None:
+    import_arrow()
     from ..kb_index import edits
 
     fields = {name: getattr(arguments, name) for name in _ENTITY_OPTIONS}
@@ -28,6 +30,7 @@ def add(arguments: Namespace) -> None:
 
 
 def remove(arguments: Namespace) -> None:
+    import_arrow()
     from ..kb_index import edits
 
     entities = [] if arguments.alias else [{"id": entity_id} for entity_id in arguments.id]
@@ -91,6 +94,7 @@ def info(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
+    import_arrow()
     from ..kb_index.export import export
     from ..kb_index.store import open_kb
 

@@ -10,6 +10,7 @@ from ...model.config import DEFAULT_MODEL
 from ...model.effort import DEFAULT_EFFORT
 from .. import coref_command
 from ..options import command, linker_options, linking_options, optional_kb_options
+from ..startup import import_arrow
 
 if TYPE_CHECKING:
     from .sets import LabelledSet
@@ -58,6 +59,7 @@ def evaluate(arguments: Namespace) -> None:
 
 
 def _evaluate_links(arguments: Namespace) -> None:
+    import_arrow()
     from .baseline import Baseline
     from .evaluate import evaluate_set, metrics_of
     from .report import write_report

@@ -205,7 +205,7 @@ def test_coreference_and_its_weights_are_settings(m3link, refusal, job, put, tmp
     pytest.importorskip("en_core_web_sm")
     put("in.csv", csv_of("a"))
     m3link(*job("in.csv"), "--coref")
-    assert "different coref" in refusal(*job("in.csv"))
+    assert "different coref; choose" in refusal(*job("in.csv"))
     put("same/coreference.json", load_weights(None).to_json())
     assert "Nothing was new" in m3link(*job("in.csv"), "--coref-model", tmp_path / "same")
     shipped = load_weights(None)

@@ -8,16 +8,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..kb_index.columns import conformed
-from ..kb_index.errors import JobError, UserError
-from ..kb_index.locations import UNFINISHED_FILE, Location, in_parallel
-from ..kb_index.tables import BATCH_ROWS, TableFile
-from ..transforms.layout import Layout
-from ..transforms.units import PART_FILE, STATE, UNIT_FILE, WORK, Destination, WorkUnit
-from ..transforms.worker import LinkSettings
-from ..transforms.write import parquet_bytes
-from .job.manifest import MANIFEST_FILE, Manifest
-from .job.planning import Plan
+from ...kb_index.columns import conformed
+from ...kb_index.errors import JobError, UserError
+from ...kb_index.locations import UNFINISHED_FILE, Location, in_parallel
+from ...kb_index.tables import BATCH_ROWS, TableFile
+from ...transforms.layout import Layout
+from ...transforms.units import PART_FILE, STATE, UNIT_FILE, WORK, Destination, WorkUnit
+from ...transforms.worker import LinkSettings
+from ...transforms.write import parquet_bytes
+from .manifest import MANIFEST_FILE, Manifest
+from .planning import Plan
 
 SUCCESS_FILE = "_SUCCESS"
 
@@ -52,6 +52,8 @@ class OutputFolder:
                 raise UserError(f"{self.path} has lost its {MANIFEST_FILE}; add --overwrite")
             old = Manifest.load(self.path)
             changed = [name for name in wanted if old.settings.get(name) != wanted[name]]
+            if "coref" in changed:  # its model came or went with it
+                changed = [name for name in changed if name != "coref_model"]
             changed += [] if _is_same_kb(old, settings) else ["KB"]
             if changed:
                 raise UserError(
