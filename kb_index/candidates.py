@@ -8,7 +8,6 @@ import numpy as np
 
 from . import probes
 from .dictionary import Dictionary
-from .normalise import folded_words
 from .probes import Name, Probe
 from .records import (
     INDIRECT,
@@ -48,12 +47,14 @@ class Candidates:
         return np.arange(len(self.mention)) - np.searchsorted(self.mention, self.mention)
 
     def where(self, keep: np.ndarray) -> "Candidates":
-        return Candidates(self.mention_count, self.mention[keep], self.postings[keep])
+        """`keep` is a mask or positions. On records, `take` is many times faster than indexing."""
+        rows = np.flatnonzero(keep) if keep.dtype == bool else keep
+        return Candidates(self.mention_count, self.mention[rows], self.postings.take(rows))
 
 
 def find_candidates(dictionary: Dictionary, surfaces: Sequence[Sequence[str]]) -> Candidates:
     """Candidates for the mentions of several texts, each given as its surfaces in text order."""
-    names = [Name.of(folded_words(surface)) for text in surfaces for surface in text]
+    names = [Name.written(surface) for text in surfaces for surface in text]
     direct = _fetch(dictionary, map(probes.direct_probes, names))
     spacing = np.array([spacing_bit(len(name.words)) for name in names], np.uint8)
     respaced = direct.postings["spacing"] & spacing[direct.mention] == 0
@@ -103,20 +104,17 @@ def _best_named(found: Candidates) -> Candidates:
 
 def _titles(dictionary: Dictionary, best: Candidates) -> dict[int, Name]:
     entities = dictionary.entities(best.postings["entity"].tolist())
-    titles = (Name.of(folded_words(entity.title)) for entity in entities)
+    titles = (Name.written(entity.title) for entity in entities)
     return dict(zip(best.mention.tolist(), titles, strict=True))
 
 
 def _fetch(
-    dictionary: Dictionary, by_mention: Iterable[Iterable[Probe]], limit: int | None = None
+    dictionary: Dictionary, by_mention: Iterable[Iterable[Probe]], most: int = MAX_CANDIDATES
 ) -> Candidates:
     by_mention = list(by_mention)
     listed = [(mention, *probe) for mention, own in enumerate(by_mention) for probe in own]
-    found = dictionary.postings([key for *_, keys in listed for key in keys])
-    lists = [postings[:limit] for postings in found.values()]
-    probe_of_key = np.repeat(np.arange(len(listed)), [len(keys) for *_, keys in listed])
-    source = np.repeat(probe_of_key[list(found)], list(map(len, lists)))
-    postings = join_postings(lists)
+    postings, key = dictionary.joined_postings([key for *_, keys in listed for key in keys], most)
+    source = np.repeat(np.arange(len(listed)), [len(keys) for *_, keys in listed])[key]
     postings["match"] |= np.array([match for _, match, _ in listed], np.uint16)[source]
     postings["rank"] += np.array([_RANK_BONUS[match] for _, match, _ in listed])[source]
     mention = np.array([mention for mention, *_ in listed], int)[source]
@@ -133,8 +131,8 @@ def _ranked(found: Candidates) -> Candidates:
     preference = 2 * (match & WHOLE_NAME.value == 0) + indirect
     preference += 3 * (match & (Match.TITLE_ADDS | Match.MENTION_ADDS).value != 0)
     pair = found.mention << 32 | found.postings["entity"]
-    order = np.lexsort((-found.postings["rank"], preference, pair))
-    firsts = np.unique(pair[order], return_index=True)[1]
+    order = np.lexsort((-found.postings["rank"], pair << 3 | preference))
+    firsts = np.flatnonzero(np.diff(pair[order], prepend=-1))
     merged = found.where(order[firsts])
     merged.postings["match"] |= np.bitwise_or.reduceat(match[order] & Match.COMPOSED.value, firsts)
     merged.postings["rank"] = np.maximum.reduceat(found.postings["rank"][order], firsts)

@@ -1,19 +1,19 @@
 """Cached look-ups in a KB, and what they say about every short span of a text."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from .cache import BatchCache
-from .normalise import WORD, fold, key_hash
-from .records import WHOLE_NAME, Entity, KnowledgeBase, Match, join_postings
+from .normalise import WORD, fold, key_hashes
+from .records import POSTING, WHOLE_NAME, Entity, KnowledgeBase, Match, join_postings
 
 MAX_MENTION_WORDS = 10
-CACHED_KEYS = 50_000
-CACHED_ENTITIES = 50_000
+CACHED_KEY_BYTES = 60_000_000
+CACHED_ENTITIES = 100_000
 
 # All that is known of a key, for deciding whether a span is a mention.
 KEY_SUMMARY = np.dtype(
@@ -28,11 +28,6 @@ KEY_SUMMARY = np.dtype(
         ("whole_name_views", "f4"),
     ]
 )
-
-
-class _Entry(NamedTuple):
-    postings: np.ndarray
-    summary: bytes
 
 
 @dataclass(frozen=True)
@@ -52,14 +47,11 @@ def singular(key: str) -> str | None:
     return key[:-2] if key.endswith(("shes", "ches", "xes", "sses")) else key[:-1]
 
 
-def _hashes(keys: Sequence[str]) -> np.ndarray:
-    return np.fromiter(map(key_hash, keys), np.int64, len(keys))
-
-
 class Dictionary:
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
-        self._entries: BatchCache[int, _Entry] = BatchCache(CACHED_KEYS)
+        # A key's summary, then its postings.
+        self._entries: BatchCache[int, bytes] = BatchCache(CACHED_KEY_BYTES, sys.getsizeof)
         self._entities: BatchCache[int, Entity] = BatchCache(CACHED_ENTITIES)
 
     def entities(self, numbers: Sequence[int]) -> list[Entity]:
@@ -67,52 +59,63 @@ class Dictionary:
 
     def postings(self, keys: Sequence[str]) -> dict[int, np.ndarray]:
         """The postings of the keys that exist, by position in `keys`."""
-        return {place: entry.postings for place, entry in self._look_up(keys).items()}
+        places, entries = self._look_up(keys)
+        lists = (np.frombuffer(entry, POSTING, offset=KEY_SUMMARY.itemsize) for entry in entries)
+        return dict(zip(places.tolist(), lists, strict=True))
+
+    def joined_postings(self, keys: Sequence[str], most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The first `most` postings of each key, end to end, and the position of each one's key."""
+        places, entries = self._look_up(keys)
+        wanted = slice(KEY_SUMMARY.itemsize, KEY_SUMMARY.itemsize + most * POSTING.itemsize)
+        lists = [entry[wanted] for entry in entries]
+        sizes = np.fromiter(map(len, lists), int) // POSTING.itemsize
+        return np.frombuffer(bytearray().join(lists), POSTING), places.repeat(sizes)
 
     def known(self, keys: Iterable[str]) -> set[str]:
         """Those that exist, without fetching them."""
         keys = list(set(keys))
-        return set(compress(keys, self.kb.has_keys(_hashes(keys))))
+        return set(compress(keys, self.kb.has_keys(key_hashes(keys))))
 
     def scan(self, texts: Sequence[str]) -> list[SpanScan]:
-        found = [list(WORD.finditer(text)) for text in texts]
         keys: list[str] = []
-        for matches in found:
-            words = [fold(match[0]) for match in matches]
+        spans, counts = [], []
+        for text in texts:
+            found = list(WORD.finditer(text, concurrent=False))
+            words = [fold(match[0]) for match in found]
+            spans += [match.span() for match in found]
+            counts.append(len(words))
             for first in range(len(words)):
                 keys += accumulate(words[first : first + MAX_MENTION_WORDS])
-        bounds = list(pairwise(accumulate(map(len, found), initial=0)))
-        words_left = np.array([n for matches in found for n in range(len(matches), 0, -1)], int)
+        words_left = np.cumsum(counts, dtype=int).repeat(counts) - np.arange(len(spans))
         inside_text = np.arange(MAX_MENTION_WORDS) < words_left[:, None]
 
         summaries = self._summaries(keys)
-        unknown = np.flatnonzero(summaries["match"] & WHOLE_NAME.value == 0).tolist()
+        plural = np.array([place for place, key in enumerate(keys) if key[-1:] == "s"], int)
+        unknown = plural[summaries["match"][plural] & WHOLE_NAME.value == 0].tolist()
         stems = {place: stem for place in unknown if (stem := singular(keys[place]))}
         inflected = self._summaries(list(stems.values()))
         named = inflected["match"] & WHOLE_NAME.value != 0
         inflected["match"] |= Match.INFLECTED.value
-        summaries[np.array(list(stems), int)[named]] = inflected[named]
+        summaries.put(np.array(list(stems), int)[named], inflected.compress(named))
 
-        grid = np.zeros(inside_text.shape, KEY_SUMMARY)
-        grid[inside_text] = summaries
-        spans = np.array([m.span() for matches in found for m in matches], int).reshape(-1, 2)
-        return [SpanScan(spans[start:end], grid[start:end]) for start, end in bounds]
+        grid, offsets = np.zeros(inside_text.shape, KEY_SUMMARY), np.array(spans, int).reshape(-1, 2)
+        grid.put(np.flatnonzero(inside_text), summaries)
+        bounds = pairwise(accumulate(counts, initial=0))
+        return [SpanScan(offsets[start:end], grid[start:end]) for start, end in bounds]
 
     def _summaries(self, keys: Sequence[str]) -> np.ndarray:
-        entries = self._look_up(keys)
-        summaries = np.zeros(len(keys), KEY_SUMMARY)
-        packed = b"".join(entry.summary for entry in entries.values())
-        summaries[list(entries)] = np.frombuffer(packed, KEY_SUMMARY)
+        places, entries = self._look_up(keys)
+        summaries, size = np.zeros(len(keys), KEY_SUMMARY), KEY_SUMMARY.itemsize
+        summaries.put(places, np.frombuffer(b"".join([e[:size] for e in entries]), KEY_SUMMARY))
         return summaries
 
-    def _look_up(self, keys: Sequence[str]) -> dict[int, _Entry]:
-        hashes = _hashes(keys)
-        distinct, which = np.unique(hashes, return_inverse=True)  # in order, a search stays cached
-        places = np.flatnonzero(self.kb.has_keys(distinct)[which])
-        entries = self._entries.get(hashes[places].tolist(), self._fetch)
-        return dict(zip(places.tolist(), entries, strict=True))
+    def _look_up(self, keys: Sequence[str]) -> tuple[np.ndarray, list[bytes]]:
+        """The positions of the keys that exist, and their entries."""
+        hashes = key_hashes(keys)
+        places = np.flatnonzero(self.kb.has_keys(hashes))
+        return places, self._entries.get(hashes[places].tolist(), self._fetch)
 
-    def _fetch(self, keys: list[int]) -> list[_Entry]:
+    def _fetch(self, keys: list[int]) -> list[bytes]:
         lists = self.kb.postings(keys)
         flat = join_postings(lists)
         sizes = np.array([len(postings) for postings in lists])
@@ -129,4 +132,4 @@ class Dictionary:
         summaries["best_views"] = flat["views"][starts]
         summaries["whole_name_views"] = np.maximum.reduceat(flat["views"] * whole_name, starts)
         packed = summaries.view(f"V{KEY_SUMMARY.itemsize}").tolist()
-        return [_Entry(*pair) for pair in zip(lists, packed, strict=True)]
+        return [summary + each.tobytes() for summary, each in zip(packed, lists, strict=True)]

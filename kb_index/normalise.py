@@ -6,9 +6,12 @@ new index format.
 """
 
 import unicodedata
+from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import repeat
 from typing import Any
 
+import numpy as np
 import regex
 import xxhash
 
@@ -16,10 +19,10 @@ HAN = regex.compile(r"\p{Han}")
 FIRST_CJK = "\u2e80"  # a quick test, for whole arrays and keys
 WORD = regex.compile(
     r"\p{Han}"  # Chinese has no spaces: each character is a word
-    r"|&(?:amp;)?"
+    r"|&(?i:amp;)?"
     r"|[[\p{L}\p{N}]--\p{Han}][[\p{L}\p{N}\p{M}]--\p{Han}]*"
     r"(?:[+#]+(?![\p{L}\p{N}]))?",  # C++ and C# are not C
-    regex.V1 | regex.IGNORECASE,
+    regex.V1,
 )
 # Only Latin, Greek and Cyrillic accents go: in other scripts a mark is part of the spelling.
 _UNACCENTED = dict.fromkeys(range(0x300, 0x370)) | str.maketrans(
@@ -52,14 +55,24 @@ def _converter() -> Any:
 
 def is_chinese(text: str) -> bool:
     """Whether Han characters outnumber its other words. One quoted name does not make it so."""
-    return not text.isascii() and 2 * len(HAN.findall(text)) > len(WORD.findall(text))
+    return not text.isascii() and 2 * len(HAN.findall(text)) > len(words_in(text))
+
+
+def words_in(text: str) -> list[str]:
+    return WORD.findall(text, concurrent=False)  # too short a job to hand Python's lock over for
 
 
 def folded_words(surface: str) -> list[str]:
     """The parts of a surface's key. A name without letters, such as "!!!", is its own key."""
-    return [fold(word) for word in WORD.findall(surface)] or [surface.strip()]
+    return list(map(fold, words_in(surface))) or [surface.strip()]
 
 
 def key_hash(key: str) -> int:
     """63 bits: a fixed-size id in any store, with collisions too rare to matter."""
     return xxhash.xxh3_64_intdigest(key.encode(errors="replace")) >> 1
+
+
+def key_hashes(keys: Sequence[str]) -> np.ndarray:
+    """`key_hash` of each, without a Python call for each."""
+    encoded = map(str.encode, keys, repeat("utf-8"), repeat("replace"))
+    return (np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64) >> 1).astype(np.int64)

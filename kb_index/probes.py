@@ -1,12 +1,13 @@
 """The keys that are looked up for a mention, from its own spelling to the widest guess."""
 
 from collections.abc import Container, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from string import ascii_lowercase
 from typing import NamedTuple
 
 from .dictionary import singular
-from .normalise import FIRST_CJK
+from .normalise import FIRST_CJK, folded_words
 from .records import Match
 from .stems import FUNCTION_WORDS, Stems, abbreviated_key, stems, stems_key, without_one
 
@@ -24,7 +25,9 @@ class Name(NamedTuple):
     stems: Stems  # none for Chinese, whose characters have no free order
 
     @staticmethod
-    def of(words: list[str]) -> "Name":
+    @lru_cache(maxsize=1 << 14)
+    def written(surface: str) -> "Name":
+        words = folded_words(surface)
         key = "".join(words)
         return Name(words, key, stems(words) if max(key, default="") < FIRST_CJK else frozenset())
 
@@ -94,4 +97,4 @@ def _one_edit_away(name: Name, known_words: Container[str]) -> list[str]:
         head, tail = key[:cut], key[cut:]
         edits += [head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]]
         edits += [head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:])]
-    return [edit for edit in dict.fromkeys(edits) if edit != key]
+    return list(dict.fromkeys([key, *edits]))[1:]

@@ -102,12 +102,16 @@ class Revision:
 def _among(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
     if not len(known):
         return np.zeros(len(keys), bool)
-    places = np.searchsorted(known, keys).clip(max=len(known) - 1)
+    order = keys.argsort()  # in order, the searches stay in the processor's cache
+    places = np.empty_like(order)
+    places[order] = np.searchsorted(known, keys[order]).clip(max=len(known) - 1)
     return np.asarray(known[places] == keys)
 
 
 def _patched(
     wanted: Sequence[int], patch: Mapping[int, Any], fetch: Callable[[Sequence[int]], list[Any]]
 ) -> list[Any]:
+    if not patch:
+        return fetch(wanted)
     built = iter(fetch([each for each in wanted if each not in patch]))
     return [patch[each] if each in patch else next(built) for each in wanted]

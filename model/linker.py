@@ -1,6 +1,7 @@
 """The Python interface."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ from .answers import annotations, explanations
 from .config import DEFAULT_MODEL, model_folder, model_for
 from .effort import DEFAULT_EFFORT, Effort, effort_named
 from .engine import Decisions, Engine
-from .memory import release_freed_memory
+from .memory import rare_collections, release_freed_memory
 from .precision import choose_device, prepare_to_link
 from .requests import (
     BATCH_CHARACTERS,
@@ -29,6 +30,7 @@ from .requests import (
 )
 from .senses.resolver import SenseResolver
 from .storage import Model, load_model
+from .threads import in_overlapping_batches, one_torch_thread
 
 CACHED_CHARACTERS = 2_000_000
 _ENTRY_CHARACTERS = 30  # what an entry costs beside its text
@@ -77,6 +79,7 @@ class Linker:
             model = load_model(folder, backbone)
         self._senses = SenseResolver(self.dictionary, concepts, folder)
         self._reads_chinese = model.config.reads_chinese
+        self._threads, self._int8 = torch.get_num_threads(), int8 and self.device.type == "cpu"
         prepare_to_link(model.network, self.device, int8)
         self._engine = Engine(model, self.dictionary, effort, concepts)
         self._batch_characters = BATCH_CHARACTERS
@@ -137,15 +140,21 @@ class Linker:
         requests: Sequence[Request],
         scans: Scans | None,
         report: Callable[[Sequence[Request], Decisions | None, SenseResolver], list[T]],
-    ) -> Iterator[T]:
+    ) -> list[T]:
+        def run(batch: Sequence[Request]) -> list[T]:
+            batch_scans = scan_requests(self.dictionary, batch) if scans is None else scans
+            parts = self._decide(batch, batch_scans)
+            return [each for part, decided in parts for each in report(part, decided, self._senses)]
+
         for request in requests:
             self.check(request.text)
-        for batch in in_batches(requests):
-            batch_scans = scan_requests(self.dictionary, batch) if scans is None else scans
-            for part, decisions in self._decide(batch, batch_scans):
-                yield from report(part, decisions, self._senses)
-            if len(batch) < len(requests):  # a small call is not worth the pause
-                release_freed_memory()
+        with rare_collections(), one_torch_thread() if self._int8 else nullcontext():
+            # Without int8, torch spreads each batch over the cores itself.
+            overlaps = self._int8 or self.device.type == "cuda"
+            results = in_overlapping_batches(run, requests, self._threads if overlaps else 1)
+        if batch_size(requests) > BATCH_CHARACTERS:  # a small call is not worth the pause
+            release_freed_memory()
+        return results
 
     def _decide(
         self, batch: Sequence[Request], scans: Scans

@@ -8,15 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..kb_index.dictionary import KEY_SUMMARY, MAX_MENTION_WORDS, SpanScan
 from ..kb_index.records import WHOLE_NAME
 from .features import SPAN_FEATURES, span_features
-from .ragged import beside, range_means
+from .ragged import beside, range_means, ranges, row_starts
 from .tokens import Passages
 
 NAME, CONCEPT = 0, 1
 _WIDTH = 128
+_CACHE_SIZED_BLOCK = 2048  # spans
 _DOTTED = re.compile(r"(?:^|\W)[^\W\d_]\.[^\W\d_]$")
 _TRAILING_MARKS = re.compile(r"(\w+)([!?.']+)(?: \(.*\))?$")
 
@@ -73,13 +75,26 @@ class MentionTagger(nn.Module):
     def forward(self, hidden: Tensor, spans: Spans) -> Tensor:
         """Each span's logits of being a NAME and a CONCEPT."""
         words = self.words(range_means(hidden, *spans.word_tokens))
-        opening, closing, inside = (part.contiguous() for part in words.chunk(3, 1))
-        return self.scores(
-            opening.index_select(0, beside(hidden, spans.first))
-            + closing.index_select(0, beside(hidden, spans.last))
-            + range_means(inside, spans.first, spans.last + 1)
-            + self.features(beside(hidden, spans.features))
-        )
+        parts = words.view(-1, _WIDTH)  # for each word: as a span's first, its last, and inside it
+        count = len(spans.first)
+        blocks = 1 if self.training or hidden.is_cuda else 1 + count // _CACHE_SIZED_BLOCK
+        logits = []
+        for block in np.array_split(np.arange(count), blocks):
+            summed = _span_sums(parts, spans.first[block], spans.last[block])
+            logits.append(self.scores(summed + self.features(beside(parts, spans.features[block]))))
+        return torch.cat(logits)
+
+
+def _span_sums(parts: Tensor, first: np.ndarray, last: np.ndarray) -> Tensor:
+    """The opening of the first word, the closing of the last, and the mean inside of them all."""
+    lengths = last - first + 1
+    starts = row_starts(lengths + 2)
+    members = 3 * ranges(first - 2, lengths + 2) + 2
+    members[starts], members[starts + 1] = 3 * first, 3 * last + 1
+    weights = (1 / lengths).astype(np.float32).repeat(lengths + 2)
+    weights[starts] = weights[starts + 1] = 1
+    members, starts, weights = (beside(parts, each) for each in (members, starts, weights))
+    return functional.embedding_bag(members, parts, starts, mode="sum", per_sample_weights=weights)
 
 
 def choose_mentions(
