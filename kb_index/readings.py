@@ -9,20 +9,19 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-import regex
-
 from .aliases import FIRST_WORDS, LAST_WORDS, Name
 from .dictionary import singular
 from .normalise import WORD, folded_words
+from .records import Span
 
 MAX_GENERAL_WORDS = 3
 _OF = re.compile(r" (?:of|in) (?:the )?(?=.)")
-_PLAIN_WORD = re.compile("[^ ]+")
 _QUALIFIED = re.compile(r"(.+?)\s*[(（]([^()（）]*)[)）]")
 _UNFINISHED = re.compile(r"(?i)\b(?:of|in|the)$|[-'’]$")
 _POSSESSIVE = re.compile(r"(?<=.)(?:['’]s|的)$")
-_DEFINED = regex.compile(r"The .{1,200}? (?:is|was) the ((?:[\w-]+ ){0,4}[\w-]+)")
+_DEFINED = re.compile(r"The .{1,200}? (?:is|was) the ((?:[\w-]+ ){0,4}[\w-]+)")
 _DEMONYM_ENDINGS = ("n", "an", "ian", "ese", "ish", "i")
+_ADJECTIVE_ENDINGS = ("an", "ese", "sh", "ch", "i", "ine", "iss", "ek", "ak", "ot", "dic")
 _PLACE_ENDINGS = ("", "a", "e", "y", "o")
 
 
@@ -44,6 +43,10 @@ def name_key(name: str) -> str:
     return joined.lower() if joined.isascii() and joined.isalnum() else _folded_key(name)
 
 
+def word_spans(text: str, start: int, end: int) -> list[Span]:
+    return [word.span() for word in WORD.finditer(text, start, end, concurrent=False)]
+
+
 def derived_keys(key: str) -> list[str]:
     """Those of the places that "Moldovans" or "Italian" may derive from.
 
@@ -55,6 +58,11 @@ def derived_keys(key: str) -> list[str]:
         roots = [stem.removesuffix(end) for end in _DEMONYM_ENDINGS if stem[3:].endswith(end)]
         keys += [root + end for root in roots for end in _PLACE_ENDINGS]
     return keys
+
+
+def is_place_adjective(name: str) -> bool:
+    """Whether it is spelled like one: "French", "Sri Lankan" or "US"."""
+    return name.isupper() or name.endswith(_ADJECTIVE_ENDINGS)
 
 
 def references_key(word_key: str) -> str:
@@ -93,7 +101,7 @@ def phrase_readings(phrase: str) -> Iterator[Reading]:
     """Whatever its case."""
     yield from _of_readings(phrase)
     if "," not in phrase:
-        for start in _word_starts(phrase)[1:][-MAX_GENERAL_WORDS:]:
+        for start, _ in word_spans(phrase, 0, len(phrase))[1:][-MAX_GENERAL_WORDS:]:
             owner, word = phrase[:start].rstrip(), phrase[start:]
             if len(owner) > 1 and len(word) > 1 and not _UNFINISHED.search(owner):
                 yield Reading(word, _POSSESSIVE.sub("", owner), Form.MODIFIER)
@@ -117,11 +125,6 @@ def definition_readings(description: str | None) -> Iterator[Reading]:
 @lru_cache(maxsize=1 << 14)
 def _folded_key(name: str) -> str:
     return "".join(folded_words(name))
-
-
-def _word_starts(phrase: str) -> list[int]:
-    plain = phrase.isascii() and phrase.replace(" ", "").isalnum()  # as most are: quicker
-    return [word.start() for word in (_PLAIN_WORD if plain else WORD).finditer(phrase)]
 
 
 def _of_readings(phrase: str) -> Iterator[Reading]:

@@ -8,11 +8,19 @@ import numpy as np
 
 from .aliases import COMMON_NOUN
 from .normalise import WORD, folded_words
-from .readings import Form, Reading, definition_readings, marks_a_word, name_key, title_readings
+from .readings import (
+    Form,
+    Reading,
+    definition_readings,
+    is_place_adjective,
+    marks_a_word,
+    name_key,
+    title_readings,
+)
 from .records import Entity
 
 WELL_KNOWN_LINKS = 100
-_COPULA = re.compile(r" (?:is|was) (?:an?|the) ")
+_COPULA = re.compile(r"( (?:is|was) (?:an?|the) )")
 _END_OF_DEFINITION = re.compile(r"[,;]| (?:that|which|who|with|by|from|consisting) ")
 
 
@@ -21,7 +29,8 @@ class Claim(NamedTuple):
 
     reading: Reading
     described: bool  # the description calls it by the word
-    bare: str = ""  # " is a ", if it's described as people, firms and works are: with no article
+    bare: bool = False  # or else takes no article, as people, firms and works take none
+    copula: str = ""  # " is a "
 
 
 class Evidence(NamedTuple):
@@ -29,6 +38,7 @@ class Evidence(NamedTuple):
     sense_linked: bool  # the word links to its sense
     linked: bool  # and to the entity in question
     family: bool  # many titles mark the word as general
+    often_specific: bool  # a fair share of its links are, unlike those of "bank"
     large_kb: bool  # where many a name happens to end in a general word
 
 
@@ -56,30 +66,33 @@ def is_name(match: int, entity_links: float) -> bool:
 def claims(entity: Entity, large_kb: bool) -> Iterator[Claim]:
     """Likeliest first. Most names have none, and so cost no look-up."""
     title, description = entity.title, entity.description or ""
-    copula = _COPULA.search(description)
-    definition = description[copula.end() :] if copula else description
-    bare = copula[0] if copula and description.startswith(title.partition(" ")[0]) else ""
+    before, copula, after = (*_COPULA.split(description, maxsplit=1), "", "")[:3]
+    definition = after or before
+    bare = description.startswith(title.partition(" ")[0])
     # "Bulgarian Navy" takes an article, unlike "Larry King".
-    proper = bare or (large_kb and description and not description.startswith("The "))
+    proper = (bare and copula) or (large_kb and description and not description.startswith("The "))
     if not proper or marks_a_word(title) or title.rpartition(" ")[2].lower() in definition:
         for reading in title_readings(title):
+            if large_kb and _is_narrower_sense(reading, title, description):
+                continue
             if (said := _calls_it(definition, title, reading.word)) or reading.word.islower():
                 yield Claim(reading, said)
             elif reading.form is Form.OF or not proper:
-                yield Claim(reading, False, bare)
+                yield Claim(reading, False, bare, copula)
     for reading in definition_readings(description):
         yield Claim(reading, True)
 
 
 def is_reference(claim: Claim, sense: Entity, evidence: Evidence, owner: OwnerFacts) -> bool:
-    reading, said, bare = claim
-    (word, _, form), (common, sense_linked, linked, family, large_kb) = reading, evidence
+    reading, said, bare, copula = claim
+    word, _, form = reading
+    common, sense_linked, linked, family, often_specific, large_kb = evidence
     if _is_lookalike(sense.title, word):
         return False
     if form is Form.DEFINITION:
         return common and linked
-    if bare:
-        return common and (linked or bare == " is the ")
+    if bare and (copula or not common):  # "Bank of Dave is a film", "Mary II was Queen"
+        return common and (linked or copula == " is the ")
     if reading.owner.endswith(")"):  # "Flag of Georgia (country)", but not "King of Spain (song)"
         return owner.name
     if form is Form.OF:
@@ -94,7 +107,16 @@ def is_reference(claim: Claim, sense: Entity, evidence: Evidence, owner: OwnerFa
     if said or word.islower():
         return linked or (owner.name if said else owner.well_known)
     # "Bulgarian Navy", but not "Houston Rockets".
-    return common and family and (linked or (owner.well_known and owner.greater))
+    return common and family and (linked or (often_specific and owner.well_known and owner.greater))
+
+
+def _is_narrower_sense(reading: Reading, title: str, description: str) -> bool:
+    """Whether its first words only describe, as in "Flood control", and name no owner."""
+    word, owner, form = reading
+    if form is not Form.MODIFIER or not word.islower() or is_place_adjective(owner):
+        return False
+    named = not owner[1:].islower() or description.startswith(f"The {owner}")
+    return not named and title == f"{owner} {word}"  # and not "Earth's magnetic field"
 
 
 def _calls_it(definition: str, title: str, word: str) -> bool:
@@ -114,4 +136,4 @@ def _is_lookalike(title: str, word: str) -> bool:
 
 
 def _has_inner_capitals(name: str) -> bool:
-    return any(part[1:] != part[1:].lower() for part in WORD.findall(name))
+    return any(part[1:] != part[1:].lower() for part in WORD.findall(name, concurrent=False))

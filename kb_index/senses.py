@@ -57,7 +57,7 @@ class GeneralWord:
         return 2 * owned_links > self.sense_links + sum(self.linked.values())
 
     def _matching(self, match: int) -> set[int]:
-        return set(numbers_matching(self.postings, match))
+        return set(_numbers_matching(self.postings, match))
 
 
 class Reference(NamedTuple):
@@ -107,14 +107,14 @@ class Hierarchy:
         senses = [Sense(entities[general.sense], list(under.values()))] if general else []
         return senses + [
             Sense(entities[number], [])
-            for number in numbers_matching(named, _WHOLE_NAME)
+            for number in _numbers_matching(named, _WHOLE_NAME)
             if number not in under and not (general and number == general.sense)
         ]
 
     def owners(self, keys: Sequence[str]) -> list[list[str]]:
         """For each word, what stands before it in titles: "French", for "navy". Best first."""
         postings = self._postings([*keys, *map(references_key, keys)])
-        lists = [numbers_matching(found, LAST_WORDS) for found in postings]
+        lists = [_numbers_matching(found, LAST_WORDS) for found in postings]
         lists = [named + marked for named, marked in zip(lists, lists[len(keys) :], strict=False)]
         entities = iter(self._dictionary.entities([number for some in lists for number in some]))
         titles = [[next(entities).title for _ in some] for some in lists]
@@ -184,8 +184,14 @@ class Hierarchy:
             claimed, owners, titles, senses, strict=True
         ):
             views = next((row[-1] for row in own.tolist() if row[0] == number), 0)
-            linked = number in word.linked
-            evidence = Evidence(word.common, bool(word.sense_links), linked, word.family, large_kb)
+            evidence = Evidence(
+                word.common,
+                bool(word.sense_links),
+                number in word.linked,
+                word.family,
+                4 * word.specific_links > word.sense_links,
+                large_kb,
+            )
             if number not in found and is_reference(
                 claim, sense, evidence, OwnerFacts.of(owner, views)
             ):
@@ -194,7 +200,7 @@ class Hierarchy:
         return [found.get(number) for number in numbers]
 
 
-def numbers_matching(postings: np.ndarray, match: int) -> list[int]:
+def _numbers_matching(postings: np.ndarray, match: int) -> list[int]:
     return postings["entity"][postings["match"] & match != 0].tolist()
 
 

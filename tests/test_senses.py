@@ -20,6 +20,7 @@ TITLES = [
     *["President", "President (band)", "President of Malawi", "President of Italy"],
     *["Army", "United States Army", "Italian Army", "Pizza", "iPhone", "总统", "美国总统"],
     *["Atmosphere", "Atmosphere of Mars", "Atmosphere of Earth", "Georgia (country)"],
+    *["Embassy", "Embassy of Italy, Lima", "Embassy of Malawi"],
     *["Georgia (U.S. state)", "Flag", "Flag of Georgia (country)", "Flag of Georgia (U.S. state)"],
 ]
 DESCRIPTIONS = {
@@ -106,6 +107,7 @@ def test_a_generic_use_takes_the_sense(resolver, cascade):
         ("[美国]的[总统]辞职", "总统", "美国总统", "总统"),
         ("[法国][总统|美国总统]辞职", "总统", None, "总统"),
         ("[Malawi]'s [President|President (band)]", "President", "President (band)", None),
+        ("[Italy]'s [embassy|Embassy] shuts", "embassy", None, "Embassy"),
         ("an Italian [pizza|Pizza] place", "pizza", "Pizza", None),
         ("Apple's [iphone|iPhone] sells", "iphone", "iPhone", None),
     ],
@@ -125,7 +127,12 @@ def test_an_unasked_common_noun_is_reported_only_where_it_names_one_thing(resolv
         "Malawi": ("Malawi", None),
         "president": ("President of Malawi", "President"),
     }
-    for marked in ("[Italy]'s pizza is best", "[Malawian|Malawi] president resigns"):
+    assert "army" in resolved(resolver, "[Italy] sends its army to Rome", "name")
+    for marked in (
+        "[Italy]'s pizza is best",
+        "[Malawian|Malawi] president resigns",
+        "[Italy] sells its army boots",
+    ):
         assert len(resolved(resolver, marked, "name")) == 1
     assert list(resolved(resolver, "[Malawi]'s president resigns")) == ["Malawi"]
     concepts = SenseResolver(Dictionary(open_kb(kb)), concepts=True)

@@ -59,7 +59,7 @@ class Question(NamedTuple):
         owner, link = self.owner, self.place.link
         if owner and owner.titles.keys() & self.link_owners:
             return True
-        if self.use.is_part or not self.place.found:
+        if self.use.needs_owner:
             return not (owner and self.owned and (owner.owns_much or not link))
         return bool(link) and not self.needs_options
 
@@ -81,15 +81,22 @@ def choose(
                 return _link(question, known, (max(question.specific) + chance) / 2)
         if _lacks_reference(question):
             return _nil(question, max(question.specific))
-    if question.use.is_part or not question.place.found:
+    if question.use.needs_owner:
         return None
     if ranked:
         score = question.specific.overall * ranked[0][0] / max(1, sum(chances))
-        if score >= question.bar:
+        if score >= question.bar and _may_overrule(question, ranked[0][1].known):
             return _link(question, ranked[0][1].known, score)
     if question.general or any(option.known == question.place.link for option in options):
         return None
     return _without_reference(question)
+
+
+def _may_overrule(question: Question, known: Known) -> bool:
+    """A nearby name and a title that ends in the word ("Bush House") don't outweigh links."""
+    link, linked = question.place.link, question.use.word.linked
+    attested = known.number in linked or bool(known.reference and known.reference.marked)
+    return attested or not link or link.number not in linked
 
 
 def _lacks_reference(question: Question) -> bool:
@@ -100,9 +107,9 @@ def _lacks_reference(question: Question) -> bool:
     modifies = owner.tie is Tie.MODIFIER
     if modifies and not (owner.spot.mention or use.is_part or place.answer.kind == "given"):
         return False  # the tagger saw no name there
-    if use.large_kb and (use.is_part or not place.found) and not use.word.usually_owned:
+    if use.large_kb and use.needs_owner and not use.word.usually_owned:
         return False  # "Brazil's support" and "World Cup" are no missing references
-    if not place.found:
+    if not use.found:
         return bool(use.word.marked)
     if not question.general:
         return question.sibling or not place.link
@@ -115,7 +122,7 @@ def _lacks_reference(question: Question) -> bool:
 
 def _without_reference(question: Question) -> Annotation | None:
     """Nothing in the text backs a reference, and the cascade chose one all the same, or NIL."""
-    (_, answer, link, _), use, sense, owner, specific, _ = question
+    (_, answer, link), use, sense, owner, specific, _ = question
     if not use.word.family or (link and not question.sibling):
         return None
     if specific.by_context < GENERIC_BELOW and not owner:
@@ -136,7 +143,7 @@ def _link(question: Question, known: Known, score: float) -> Annotation:
 
 
 def _nil(question: Question, score: float) -> Annotation:
-    if question.place.found and not question.place.link:
+    if question.use.found and not question.place.link:
         score = question.place.answer.score
     elif question.use.large_kb:
         score *= TRULY_MISSING

@@ -1,25 +1,27 @@
 """Cached look-ups of what a name means, and of the names that an entity brings with it."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import regex
 
-from ...kb_index.aliases import LAST_WORDS, TITLE
+from ...kb_index.aliases import LAST_WORDS
 from ...kb_index.cache import BatchCache
 from ...kb_index.dictionary import Dictionary
 from ...kb_index.readings import name_key
-from ...kb_index.records import Entity, join_postings
+from ...kb_index.records import Entity
 from ...kb_index.reference_rules import is_name
-from ...kb_index.senses import CACHED, Hierarchy, Reference, numbers_matching
+from ...kb_index.senses import CACHED, Hierarchy, Reference
+from ...kb_index.titles import linked_entities
 
-CAPITALISED = regex.compile(r"\b(?!The\b|An?\b)\p{Lu}(?:\.\p{Lu}|\w)*(?:-\d+)?(?: \p{Lu}\w+){0,3}")
+_CAPITALISED = regex.compile(r"\b(?!The\b|An?\b)\p{Lu}(?:\.\p{Lu}|\w)*(?:-\d+)?(?: \p{Lu}\w+){0,3}")
 MEANINGS = 2  # "French" is the language, then France
 DESCRIBED_NAMES = 6
-_QUALIFIER = regex.compile(r"(?<=.)(?: ?[(（].*|, .*)")
-_NEIGHBOURS = regex.compile(r"\b(?:border|between|(?:north|south|east|west)\w* of)")
+_QUALIFIER = re.compile(r"(?<=.)(?: ?[(（].*|, .*)")
+_NEIGHBOURS = re.compile(r"\b(?:border|between|(?:north|south|east|west)\w* of)")
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -44,15 +46,20 @@ def unqualified(title: str) -> str:
     return _QUALIFIER.sub("", title)
 
 
+def capitalised(text: str, start: int, end: int) -> Iterator[regex.Match[str]]:
+    return _CAPITALISED.finditer(text, start, end, concurrent=False)
+
+
 @lru_cache(maxsize=CACHED)
 def names_in(entity: Entity) -> tuple[list[str], list[str]]:
     """In its title ("Paris, Texas"), and in its description."""
     title, description = entity.title, entity.description or ""
     own = unqualified(title)
-    titled = CAPITALISED.findall(title[len(own) :])
+    titled = [name[0] for name in capitalised(title, len(own), len(title))]
     defined = description.partition(" is ")[2] or description.partition(" was ")[2] or description
     defined = _NEIGHBOURS.split(defined[:300], maxsplit=1)[0]
-    return titled, [n for n in CAPITALISED.findall(defined) if n != own][:DESCRIBED_NAMES]
+    described = [name[0] for name in capitalised(defined, 0, len(defined)) if name[0] != own]
+    return titled, described[:DESCRIBED_NAMES]
 
 
 class Names:
@@ -87,13 +94,12 @@ class Names:
         return [bool(sizes.get(place, 0) >= self.hierarchy.plenty) for place in range(len(names))]
 
     def _fetch_known(self, links: list[tuple[str, str]]) -> list[Known | None]:
-        """By its title's key, which is mostly cached, while an id would cost a server a search."""
-        lists = self.dictionary.postings([name_key(title) for _, title in links])
-        numbers = numbers_matching(join_postings(list(lists.values())), TITLE)
-        ids = {entity_id for entity_id, _ in links}
-        entities = zip(numbers, self.dictionary.entities(numbers), strict=True)
-        wanted = [number for number, entity in entities if entity.id in ids]
-        by_id = {known.entity.id: known for known in self.describe(wanted)}
+        entities = linked_entities(self.dictionary, links)
+        references = self.hierarchy.references(list(entities))
+        by_id = {
+            entity.id: Known(number, entity, reference)
+            for (number, entity), reference in zip(entities.items(), references, strict=True)
+        }
         return [by_id.get(entity_id) for entity_id, _ in links]
 
     def _fetch_meanings(self, names: list[str]) -> list[list[Entity]]:

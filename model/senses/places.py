@@ -22,7 +22,6 @@ class Place(NamedTuple):
     text: int
     answer: Annotation  # the cascade's, or a NIL for a word that is no mention yet
     link: Known | None
-    found: bool
 
 
 class _Part(NamedTuple):
@@ -47,15 +46,17 @@ class UseFinder:
         known: dict[str, Known],
     ) -> Iterator[tuple[Place, Use]]:
         spots: dict[int, list[Spot]] = {}
-        found = [*self._in_mentions(answers, known), *self._outside_mentions(requests, answers)]
-        for place, (start, end, key, word) in found:
+        inside = list(self._in_mentions(answers, known))
+        every = [*inside, *self._outside_mentions(requests, answers)]
+        for row, (place, (start, end, key, word)) in enumerate(every):
             number, whole = place.text, place.answer[:2]
             if number not in spots:
                 spots[number] = [
                     Spot(a.start, a.end, known.get(a.entity_id or "")) for a in answers[number]
                 ]
             span, around = (whole[0] + start, whole[0] + end), neighbours(spots[number], *whole)
-            yield place, Use(requests[number].text, *span, key, word, around, self._large_kb, whole)
+            text, found = requests[number].text, row < len(inside)
+            yield place, Use(text, *span, key, word, around, self._large_kb, whole, found)
 
     def _in_mentions(
         self, answers: Sequence[Sequence[Annotation]], known: dict[str, Known]
@@ -65,7 +66,7 @@ class UseFinder:
         for number, some in enumerate(answers):
             for answer in some:
                 if part := parts[answer.surface, answer.entity_id]:
-                    yield Place(number, answer, known.get(answer.entity_id or ""), True), part
+                    yield Place(number, answer, known.get(answer.entity_id or "")), part
 
     def _outside_mentions(
         self, requests: Sequence[Request], answers: Sequence[Sequence[Annotation]]
@@ -80,7 +81,7 @@ class UseFinder:
         for row, (start, end, key, word) in parts.items():
             number, text, _ = groups[row]
             answer = Annotation(start, end, text[start:end], None, None, None, 0.0, "concept")
-            yield Place(number, answer, None, False), _Part(0, end - start, key, word)
+            yield Place(number, answer, None), _Part(0, end - start, key, word)
 
     def _fetch_parts(self, mentions: list[_Mention], known: dict[str, Known]) -> list[_Part | None]:
         links = [known.get(entity_id or "") for _, entity_id in mentions]

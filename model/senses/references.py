@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...kb_index.aliases import TITLE
 from ...kb_index.cache import BatchCache
-from ...kb_index.readings import name_key
+from ...kb_index.readings import is_place_adjective, name_key
 from ...kb_index.records import WHOLE_NAME
 from ...kb_index.senses import CACHED
 from .names import Known, Names, names_in, table, unqualified
@@ -19,7 +19,7 @@ _PATTERNS = {
     "modifier": ("{1}{0}",),
     "qualifier": ("{0}{1}",),
 }
-_ADJECTIVE_ENDINGS = ("an", "ese", "sh", "ch", "i", "ic", "ine", "iss", "ek", "ak", "ot")
+_WHOLE_NAME = int(WHOLE_NAME)
 _LOOKED_UP = ("unlinked", "titled", "described")  # the sources whose names no link explains
 
 
@@ -57,7 +57,8 @@ class ReferenceFinder:
             judged = name_key(use.text[slice(*use.whole)])  # by the cascade
             for clue in some:
                 for number, pattern, probe in composed[use.key, clue.name]:
-                    if number != use.word.sense and probe != judged:
+                    is_branch = _is_branch(known[number].entity.title, probe)
+                    if number != use.word.sense and probe != judged and not is_branch:
                         evidence[number].append((clue, pattern))
             options.append(
                 [
@@ -70,6 +71,9 @@ class ReferenceFinder:
     def _clues(self, uses: Sequence[Use], owners: Sequence[Owner | None]) -> list[list[Clue]]:
         """The names as they are written, and the titles of what the unlinked ones mean."""
         clues = [list(_written_clues(*pair)) for pair in zip(uses, owners, strict=True)]
+        for use, owner, some in zip(uses, owners, clues, strict=True):
+            if owner and use.needs_owner:
+                some[:] = [clue for clue in some if _names_owner(clue, use, owner)]
         vague = {clue.name for some in clues for clue in some if clue.source in _LOOKED_UP}
         meanings = self._names.meanings(vague)
         for some in clues:
@@ -103,7 +107,8 @@ class ReferenceFinder:
 
     def _fetch_spellings(self, keys: list[str]) -> list[dict[str, str]]:
         """How the titles under each word spell their owners: France's navy is the French Navy."""
-        owners = [list(filter(_stands_for_a_place, s)) for s in self._names.hierarchy.owners(keys)]
+        # A title that names its owner outright is found without this.
+        owners = [list(filter(is_place_adjective, s)) for s in self._names.hierarchy.owners(keys)]
         meanings = self._names.meanings(name for some in owners for name in some)
         return [
             {entity.id: name for name in reversed(some) for entity in meanings[name]}
@@ -118,15 +123,10 @@ class ReferenceFinder:
         for place, postings in self._names.dictionary.postings(probes).items():
             pair, form = divmod(place, len(forms))
             for number, match, *_ in postings[:2].tolist():
-                if match & WHOLE_NAME.value:
+                if match & _WHOLE_NAME:
                     kind = "title" if match & TITLE else "alias"
                     found[pair].append((number, f"{forms[form][0]} {kind}", probes[place]))
         return found
-
-
-def _stands_for_a_place(name: str) -> bool:
-    """As "French" and "US" may. A title that names its owner outright is found without this."""
-    return name.isupper() or (name[0].isupper() and name.endswith(_ADJECTIVE_ENDINGS))
 
 
 def _written_clues(use: Use, owner: Owner | None) -> Iterator[Clue]:
@@ -147,15 +147,24 @@ def _written_clues(use: Use, owner: Owner | None) -> Iterator[Clue]:
     yield from (Clue(use.written(spot), "unlinked", spot) for spot in sorted(unmarked))
 
 
+def _is_branch(title: str, key: str) -> bool:
+    """One of many, as "Embassy of France, Ankara" is, though the KB may hold no other."""
+    return ", " in title and name_key(title.partition(", ")[0]) == key
+
+
+def _names_owner(clue: Clue, use: Use, owner: Owner) -> bool:
+    if clue.source == "described":
+        return False
+    if owner.tie is Tie.ITS:  # any mention before it may be meant
+        return clue.spot.mention and clue.spot.end <= use.start
+    return clue.spot[:2] == owner.spot[:2]
+
+
 def _option(
     use: Use, owner: Owner | None, known: Known, evidence: list[tuple[Clue, str]], count: int
 ) -> Option:
     spots = {clue.spot[:2]: clue.spot for clue, _ in evidence}.values()
-    owned = owner is not None and any(
-        clue.spot.end <= use.start if owner.tie is Tie.ITS else clue.spot[:2] == owner.spot[:2]
-        for clue, _ in evidence
-        if clue.source != "described"
-    )
+    owned = owner is not None and any(_names_owner(clue, use, owner) for clue, _ in evidence)
     names = {pattern for _, pattern in evidence} | {clue.source for clue, _ in evidence}
     names |= {
         f"{'described' if clue.source == 'described' else 'named'} {use.tie(clue.spot)}"

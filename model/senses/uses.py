@@ -8,15 +8,12 @@ from enum import StrEnum, auto
 from operator import attrgetter
 from typing import NamedTuple
 
-import regex
-
 from ...kb_index.dictionary import singular
-from ...kb_index.normalise import WORD
-from ...kb_index.readings import name_key
+from ...kb_index.readings import name_key, word_spans
 from ...kb_index.records import Span
 from ...kb_index.senses import GeneralWord
 from ..annotations import Annotation
-from .names import CAPITALISED, Known
+from .names import Known, capitalised
 
 Features = dict[str, float]
 
@@ -24,11 +21,12 @@ NEIGHBOURS = 8  # mentions on each side
 WINDOW = 200  # characters on each side
 COUNTED_LINKS = 3  # fewer say nothing of a word
 _POSSESSIVE = r"(?:['’]s|(?<=s)['’]|的)"
-_TOKEN = regex.compile(r"(?<=\w)['’]s\b|\p{Han}|\w+|\S")
+_HAN = r"[\u3400-\u9fff]"
+_TOKEN = re.compile(rf"(?<=\w)['’]s\b|{_HAN}|\w+|\S")
 _DETERMINERS = {"a": "a", "an": "a", "the": "the", "'s": "'s", "的": "'s"} | dict.fromkeys(
     ["its", "their", "his", "her", "our", "my", "your"], "its"
 )
-_OWNER_STARTS = regex.compile(r"(?i) of (?:the )?")
+_OWNER_STARTS = re.compile(r"(?i) of (?:the )?")
 
 
 class Tie(StrEnum):
@@ -47,19 +45,24 @@ class Tie(StrEnum):
 
 OWNING = (Tie.OF, Tie.POSSESSIVE, Tie.MODIFIER, Tie.ITS)  # the surest first
 _CONTENT_WORD = r"(?!(?:of|in|and|or|to|for|a|an|the|on|as|at|its|is)\b)[\w-]+"
-_NAME = regex.compile(rf"(?i)(?:the )?{_CONTENT_WORD}")
+_NAME = re.compile(rf"(?i)(?:the )?{_CONTENT_WORD}")
 _ADJECTIVES = rf"(?:{_CONTENT_WORD} ){{0,2}}"
-_PHRASE = regex.compile(rf"(?i)\p{{Han}}{{2,3}}|{_CONTENT_WORD}(?: {_CONTENT_WORD}){{0,2}}")
-_POSSESSING = regex.compile(rf"(?i)\.?{_POSSESSIVE} ?")
-_MODIFYING = regex.compile(rf"(?i)\.?{_POSSESSIVE}? ?")
+_PHRASE = re.compile(rf"(?i){_HAN}{{2,3}}|{_CONTENT_WORD}(?: {_CONTENT_WORD}){{0,2}}")
+_POSSESSING = re.compile(rf"(?i)\.?{_POSSESSIVE} ?")
+_MODIFYING = re.compile(rf"(?i)\.?{_POSSESSIVE}? ?")
 _MAY_OWN = re.compile("['’的]|[iI][tT][sS] ")
-_ITS = regex.compile(r"(?i)\bits ")
-_OWNER_ENDS = regex.compile(rf"(?i)(?:{_POSSESSIVE} ?{_ADJECTIVES}| ?)\Z")
-_GAPS_BEFORE = regex.compile(
-    rf"(?i)(?<possessive>\.?{_POSSESSIVE} ?{_ADJECTIVES})"
-    rf"|(?<modifier>\.? ?)|(?<near> {_ADJECTIVES})"
+_ITS = re.compile(r"(?i)\bits ")
+# After "its", a content word is seldom the verb: in "its news site" it is the noun.
+_PHRASE_ENDS = re.compile(
+    r"(?i)(?! \w)| (?:of|in|and|or|to|for|an?|the|on|as|at|by|with|from|after|over|amid"
+    r"|is|are|was|were|has|have|had|will|would|may|\w+ed)\b"
 )
-_GAPS_AFTER = regex.compile(r"(?i)(?<of> of (?:the )?)|(?<in> in (?:the )?)|(?<apposition>,? )")
+_OWNER_ENDS = re.compile(rf"(?i)(?:{_POSSESSIVE} ?{_ADJECTIVES}| ?)\Z")
+_GAPS_BEFORE = re.compile(
+    rf"(?i)(?P<possessive>\.?{_POSSESSIVE} ?{_ADJECTIVES})"
+    rf"|(?P<modifier>\.? ?)|(?P<near> {_ADJECTIVES})"
+)
+_GAPS_AFTER = re.compile(r"(?i)(?P<of> of (?:the )?)|(?P<in> in (?:the )?)|(?P<apposition>,? )")
 
 
 class Spot(NamedTuple):
@@ -90,6 +93,7 @@ class Use(NamedTuple):
     neighbours: Sequence[Spot]  # the mentions around it
     large_kb: bool  # in a small one, counts are not a sample of how a word is used
     whole: Span  # its mention, which may take in its owner
+    found: bool = True  # by the cascade; else the word is no mention yet
 
     @property
     def surface(self) -> str:
@@ -98,6 +102,11 @@ class Use(NamedTuple):
     @property
     def is_part(self) -> bool:
         return (self.start, self.end) != self.whole
+
+    @property
+    def needs_owner(self) -> bool:
+        """Whether it only counts together with its owner."""
+        return self.is_part or not self.found
 
     @property
     def counted(self) -> bool:
@@ -147,7 +156,7 @@ class Use(NamedTuple):
         start = max(0, self.start - WINDOW)
         for first, last in [*taken, (self.end + WINDOW, 0)]:
             if first > start:
-                for name in CAPITALISED.finditer(self.text, start, min(first, self.end + WINDOW)):
+                for name in capitalised(self.text, start, min(first, self.end + WINDOW)):
                     if _NAME.match(name[0]):
                         yield Spot(*name.span(), mention=False)
             start = max(start, last)
@@ -160,10 +169,10 @@ class Use(NamedTuple):
         cased = not text[floor : self.end + reach].islower()
         spans = []
         if not (cased and text[floor:end].rpartition(" ")[2].islower()):  # as after most words
-            spans = [(word.start(), end) for word in WORD.finditer(text, floor, end)][-4:]
+            spans = [(start, end) for start, _ in word_spans(text, floor, end)[-4:]]
         if joint := _OWNER_STARTS.match(text, self.end):
-            words = list(WORD.finditer(text, joint.end(), joint.end() + reach))[:4]
-            spans += [(joint.end(), word.end()) for word in reversed(words)]
+            words = word_spans(text, joint.end(), joint.end() + reach)[:4]
+            spans += [(joint.end(), last) for _, last in reversed(words)]
         return [
             Spot(start, end, mention=False)
             for start, end in spans
@@ -196,9 +205,12 @@ def owned_words(text: str, mentions: Sequence[Annotation], concepts: bool) -> It
         joints += _ITS.finditer(text, mention.end, min(limit, mention.end + WINDOW))
         for joint in filter(None, joints):
             if phrase := _PHRASE.match(text, joint.end(), limit):
-                words = [word.span() for word in WORD.finditer(text, *phrase.span())]
+                words = word_spans(text, *phrase.span())
+                ends = words[::-1]
+                if joint.re is _ITS:
+                    ends = [word for word in ends if _PHRASE_ENDS.match(text, word[1])]
                 # Past one adjective at most; the longest first.
-                yield [(a[0], b[1]) for a in words[:2] for b in reversed(words) if b >= a]
+                yield [(a[0], b[1]) for a in words[:2] for b in ends if b >= a]
 
 
 def context_features(use: Use, owner: Owner | None) -> Features:

@@ -74,6 +74,23 @@ def test_names_that_only_look_like_references_are_none(tmp_path):
         assert tree(tmp_path, word) == {word: set()}
 
 
+def test_a_large_kb_needs_more_than_a_last_word(tmp_path, monkeypatch):
+    monkeypatch.setattr("m3link.kb_index.senses.ENTITIES_A_MEMBER", 10)
+    rows = entities(
+        *["Army", "Army of Peru", "Chad Army", "Star", "Star of Peru", "Chad Star", "Chad"],
+        *["Control", "Flood control", "Chadian control", "Flood", "Mary"],
+        Mary_of_Chad="Mary (1500-1550) was Queen of Chad.",
+    )
+    aliases = [{"alias": name, "entity_id": name, "link_count": 200} for name in ("Chad", "Flood")]
+    aliases += links("army", "Army", "Army of Peru") + links("star", "Star")
+    aliases += links("control", "Control", "Flood control", "Chadian control")
+    build_index(rows, aliases, tmp_path)
+    assert tree(tmp_path, "army")["Army"] == {"Army of Peru", "Chad Army"}
+    assert tree(tmp_path, "star")["Star"] == {"Star of Peru"}
+    assert tree(tmp_path, "control")["Control"] == {"Chadian control"}
+    assert tree(tmp_path, "Mary")["Mary"] == set()
+
+
 def test_chinese_titles_make_a_hierarchy(tmp_path):
     build_index(entities("总统", "美国总统", "美国", "系统"), None, tmp_path)
     assert tree(tmp_path, "总统") == {"总统": {"美国总统"}}

@@ -1,0 +1,23 @@
+"""Finds linked entities again."""
+
+from collections.abc import Collection
+
+from .aliases import TITLE
+from .dictionary import Dictionary
+from .readings import name_key
+from .records import Entity, join_postings
+
+
+def linked_entities(
+    dictionary: Dictionary, links: Collection[tuple[str, str]]
+) -> dict[int, Entity]:
+    """By number, for pairs of an id and its title.
+
+    The title's key is mostly cached, while an id would cost a server a search.
+    """
+    lists = dictionary.postings([name_key(title) for _, title in links])
+    postings = join_postings(list(lists.values()))
+    numbers = postings["entity"][postings["match"] & TITLE != 0].tolist()
+    ids = {entity_id for entity_id, _ in links}
+    entities = zip(numbers, dictionary.entities(numbers), strict=True)
+    return {number: entity for number, entity in entities if entity.id in ids}
