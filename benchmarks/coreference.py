@@ -55,14 +55,14 @@ def report(documents: Sequence[Prepared], folds: int) -> None:
 
     @cache
     def weights(mentions: str, system: System, fold: int) -> dict[str, float] | None:
+        if not system.groups:
+            return None
         seen = [
             example
             for syntax in system.trained_on
             for place, example in enumerate(examples(mentions, syntax, system.linked))
             if place % folds != fold
         ]
-        if not system.groups:
-            return None
         return adaptive.train(seen, system.groups, as_published=system.as_published)
 
     @cache
@@ -107,4 +107,6 @@ def main(data: str, kb: str, folds: str = "4") -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -36,4 +36,6 @@ def main(data: str, kb: str, headlines: str = "5000") -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
     main(*sys.argv[1:])

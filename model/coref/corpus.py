@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,7 +29,7 @@ def read_documents(path: Path) -> list[Document]:
         documents = [_document(sentences) for sentences in _by_document(path)]
     except FileNotFoundError:
         raise UserError(f"no file at {path}") from None
-    except (ParseException, ValueError, EOFError, gzip.BadGzipFile) as error:
+    except (ParseException, ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(f"can't read {path} as CoNLL-U in UTF-8: {first_line(error)}") from error
     if not any(document.clusters for document in documents):
         raise UserError(f"{path} marks no coreference: its last column needs `Entity=` brackets")

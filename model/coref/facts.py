@@ -176,13 +176,6 @@ def is_construct(first: Mention, second: Mention) -> bool:
     return is_predicate and second.form == NOUN and second.article == "the"
 
 
-def initials(mention: Mention) -> set[str]:
-    words = [word for word in mention.name if word[0].isalpha()]
-    spellings = (words, [word for word in words if word not in lexicon.FUNCTION_WORDS])
-    letters = [[word[0] for word in each] for each in spellings if len(each) > 1]
-    return {form for each in letters for form in ("".join(each), ".".join(each) + ".")}
-
-
 def _is_part(one: Sequence[str], other: Sequence[str]) -> bool:
     return set(one) <= set(other) or set(other) <= set(one)
 
@@ -192,7 +185,7 @@ def abbreviates(short: Mention, full: Mention) -> bool:
 
 
 def _is_acronym(short: Mention, full: Mention) -> bool:
-    return len(short.name) == 1 < len(full.name) and short.name[0] in initials(full)
+    return len(short.name) == 1 < len(full.name) and short.name[0] in full.initials
 
 
 def _is_short_for(short: Sequence[str], full: Sequence[str]) -> bool:

@@ -5,7 +5,8 @@ link: what the linker and the KB say.  context: distance, roles, articles and ag
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -61,17 +62,21 @@ def _cluster_feature_names(form: str) -> list[str]:
     ]
 
 
+def _numbered(columns: dict[str, int], names: Iterable[str]) -> list[int]:
+    return [columns.setdefault(name, len(columns)) for name in names]
+
+
+_SHARED_COLUMNS = {THRESHOLD: 0}  # the first columns of every text
+_CLUSTER_COLUMNS = np.array([_numbered(_SHARED_COLUMNS, _cluster_feature_names(f)) for f in FORMS])
+
+
 class Features:
     """A text's features, as columns of its own list of `names`."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        columns = {THRESHOLD: 0}
-
-        def numbered(names: Sequence[str] | Iterator[str]) -> list[int]:
-            return [columns.setdefault(name, len(columns)) for name in names]
-
-        self.cluster_columns = np.array([numbered(_cluster_feature_names(f)) for f in FORMS])
+        self.graph, self.cluster_columns = graph, _CLUSTER_COLUMNS
+        columns = dict(_SHARED_COLUMNS)
+        numbered = partial(_numbered, columns)
         of_anaphor = {
             place: numbered(_anaphor_features(graph.mentions[place]))
             for place in set(graph.anaphor.tolist())

@@ -33,8 +33,8 @@ PRONOUNS = {
 }
 THIRD_PERSON = ("he", "she", "it", "they")  # in the order of the word table's shares
 DEMONSTRATIVES = _words("this that these those")
-# An anaphor that repeats no word of its name has one of these.
-CUES = DEMONSTRATIVES | {"the"} | {w for w, p in PRONOUNS.items() if p.family in THIRD_PERSON}
+DEFINITE = DEMONSTRATIVES | {"the"}
+CUES = {word for word, pronoun in PRONOUNS.items() if pronoun.family in THIRD_PERSON}
 QUOTED_CUES = {word for word, pronoun in PRONOUNS.items() if pronoun.family == "i"}
 QUANTIFIERS = _words("no any some each every another other many several few most such all both")
 FUNCTION_WORDS = DEMONSTRATIVES | _words("the a an of 's ' and in for to on at mr. mrs. ms. dr.")

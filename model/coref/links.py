@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...kb_index.dictionary import Dictionary
-from ...kb_index.normalise import folded_words
-from ...kb_index.records import Entity, Match
+from ...kb_index.records import Entity
+from ...kb_index.titles import linked_entities
 from ..annotations import Annotation
 
 _COPULA = re.compile(r"\b(?:is|was|are|were) (?:an?|the|one of the) ")
@@ -22,6 +23,7 @@ class Link(NamedTuple):
     kinds: tuple[str, ...] = ()  # "singer", "actress"
 
 
+@lru_cache(maxsize=1 << 14)
 def kinds_of(entity: Entity) -> tuple[str, ...]:
     """The head nouns of "X is an American singer and actress who", or of "1985 film by"."""
     description = (entity.description or "")[:_DESCRIPTION_CHARACTERS]
@@ -37,16 +39,11 @@ def kinds_of(entity: Entity) -> tuple[str, ...]:
     return tuple(dict.fromkeys(kinds))
 
 
-class Kinds:
-    def __init__(self, dictionary: Dictionary) -> None:
-        self._dictionary = dictionary
-
-    def links(self, annotations: Sequence[Sequence[Annotation]]) -> list[list[Link]]:
-        titles = {a.title for each in annotations for a in each if a.title}
-        postings = self._dictionary.postings(["".join(folded_words(title)) for title in titles])
-        titled = [
-            each["entity"][each["match"] & Match.TITLE.value != 0] for each in postings.values()
-        ]
-        entities = self._dictionary.entities([int(number) for each in titled for number in each])
-        kinds = {entity.id: kinds_of(entity) for entity in entities}
-        return [[Link(a, kinds.get(a.entity_id or "", ())) for a in each] for each in annotations]
+def with_kinds(
+    dictionary: Dictionary, annotations: Sequence[Sequence[Annotation]]
+) -> list[list[Link]]:
+    links = {
+        (a.entity_id, a.title) for some in annotations for a in some if a.entity_id and a.title
+    }
+    kinds = {each.id: kinds_of(each) for each in linked_entities(dictionary, links).values()}
+    return [[Link(a, kinds.get(a.entity_id or "", ())) for a in some] for some in annotations]

@@ -65,6 +65,13 @@ class Mention:
         return self.start <= other.start and other.end <= self.end
 
     @cached_property
+    def initials(self) -> set[str]:
+        words = [word for word in self.name if word[0].isalpha()]
+        spellings = (words, [word for word in words if word not in lexicon.FUNCTION_WORDS])
+        letters = [[word[0] for word in each] for each in spellings if len(each) > 1]
+        return {form for each in letters for form in ("".join(each), ".".join(each) + ".")}
+
+    @cached_property
     def specifics(self) -> frozenset[str]:
         """The names and numbers among the modifiers: what tells two cities or two acts apart."""
         words, lower = self.parse.words, self.parse.lower

@@ -15,7 +15,6 @@ from .facts import (
     add_neutral_facts,
     are_co_arguments,
     facts_of,
-    initials,
     is_construct,
     is_quoted_by,
     nearest_renaming_facts,
@@ -63,7 +62,7 @@ def _offered(mention: Mention) -> set[Key]:
     if not mention.is_nominal:
         return {(mention.form, mention.voice.speaker)}
     keys = {mention.head_word, mention.text, *mention.name, *mention.kinds, *mention.said_to_be}
-    return {("entity", mention.entity), *(("word", key) for key in keys | initials(mention))}
+    return {("entity", mention.entity), *(("word", key) for key in keys | mention.initials)}
 
 
 def _sought(mention: Mention) -> set[Key]:
@@ -78,7 +77,7 @@ def _sought(mention: Mention) -> set[Key]:
         return set()
     keys: set[object] = {mention.head_word, mention.text}
     if mention.form == NAME:
-        keys |= initials(mention)
+        keys |= mention.initials
     if mention.is_plain:
         keys |= lexicon.SYNONYMS.get(mention.head_word, frozenset())
     return {("word", key) for key in keys} | {("entity", mention.entity or "")}

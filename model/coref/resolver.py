@@ -1,18 +1,19 @@
 """Gives a linker's annotations their clusters, and adds the anaphors."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...kb_index.dictionary import Dictionary
-from ...kb_index.normalise import folded_words
+from ...kb_index.readings import name_key
 from ..annotations import Annotation
 from . import lexicon
 from .adaptive import cluster
 from .clusters import Graph
 from .facts import abbreviates
 from .features import Features
-from .links import Kinds, Link
+from .links import Link, with_kinds
 from .mentions import NAME, Mention, describe
 from .parser import Parser
 from .phrases import find_phrases
@@ -23,6 +24,7 @@ from .weights import load_weights
 
 LEAST_CHANCE = 0.75  # of referring to the name: a wrong link is worse than a missing one
 LEAST_CHANCE_OF_KIND = 0.6  # "the company": the training documents underrate it in short texts
+_WORD = re.compile(r"[^\W_]+")
 
 # An annotation, and the linker's own annotation of what it refers to.
 Resolved = tuple[Annotation, Annotation]
@@ -36,22 +38,23 @@ class Resolver:
     ) -> None:
         check_ready(dictionary.kb.info, model)
         self._model, self._min_score = load_weights(model), min_score
-        self._kinds, self._parser = Kinds(dictionary), Parser()
+        self._dictionary, self._parser = dictionary, Parser()
 
     def resolve(
         self, texts: Sequence[str], annotations: Sequence[Sequence[Annotation]]
     ) -> list[list[Annotation]]:
         resolved = [[(each, each) for each in found] for found in annotations]
-        places = [p for p, text in enumerate(texts) if may_hold_anaphor(text, annotations[p])]
-        links = self._kinds.links([annotations[place] for place in places])
-        parses = self._parser.parse([texts[place] for place in places], links)
-        for place, parse, text_links in zip(places, parses, links, strict=True):
-            resolved[place] = self._resolve(texts[place], parse, text_links)
+        links = with_kinds(self._dictionary, annotations)
+        places = [p for p, text in enumerate(texts) if may_hold_anaphor(text, links[p])]
+        parses = self._parser.parse([texts[p] for p in places], [links[p] for p in places])
+        for place, parse in zip(places, parses, strict=True):
+            resolved[place] = self._resolve(texts[place], parse, links[place])
         return [_numbered(each) for each in resolved]
 
     def _resolve(self, text: str, parse: Parse, links: list[Link]) -> list[Resolved]:
         mentions = describe(parse, find_phrases(parse, links))
-        _, merges = cluster(Features(Graph(mentions)), self._model.found_mentions)
+        graph = Graph(mentions)
+        merges = cluster(Features(graph), self._model.found_mentions)[1] if graph.pairs else []
         known = {link.annotation: (link.annotation, link.annotation) for link in links}
         taken = {(link.annotation.start, link.annotation.end) for link in links}
         named = {p for a, _ in links if a.kind != "concept" for p in range(a.start, a.end)}
@@ -79,21 +82,31 @@ class Resolver:
         return sorted(every, key=lambda pair: pair[0][:2])
 
 
-def may_hold_anaphor(text: str, annotations: Sequence[Annotation]) -> bool:
-    """Whether a pronoun, a definite article or a word of a name comes after a mention."""
-    if not annotations:
+def may_hold_anaphor(text: str, links: Sequence[Link]) -> bool:
+    """Whether a pronoun follows a mention, or a noun that may rename it, or its name recurs."""
+    if not links:
         return False
-    after = folded_words(text[min(annotation.end for annotation in annotations) :])
+    after = _words(text[min(annotation.end for annotation, _ in links) :])
     cues = lexicon.CUES | lexicon.QUOTED_CUES if '"' in text or "“" in text else lexicon.CUES
     if not cues.isdisjoint(after):
         return True
-    counts = Counter(folded_words(text))
-    for annotation in annotations:
-        words = [w for w in folded_words(annotation.surface) if w not in lexicon.FUNCTION_WORDS]
-        initials = "".join(word[:1] for word in words)
-        if any(counts[word] > 1 for word in words) or (len(words) > 1 and initials in counts):
+    counts = Counter(_words(text))
+    if not lexicon.DEFINITE.isdisjoint(after):
+        kinds = {kind for link in links for kind in link.kinds}
+        nouns = (word for word in after if word not in lexicon.FUNCTION_WORDS)
+        if any(noun in kinds or noun in lexicon.SYNONYMS or counts[noun] > 1 for noun in nouns):
             return True
-    return False
+    return any(_recurs(annotation.surface, counts) for annotation, _ in links)
+
+
+def _recurs(name: str, counts: Counter[str]) -> bool:
+    own = [word for word in _words(name) if word not in lexicon.FUNCTION_WORDS]
+    initials = "".join(word[0] for word in own)
+    return any(counts[word] > 1 for word in own) or (len(own) > 1 and initials in counts)
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
 
 
 def _gives_way(mention: Mention, own: Annotation, source: Mention, answer: Annotation) -> bool:
@@ -114,6 +127,9 @@ def _numbered(resolved: list[Resolved]) -> list[Annotation]:
     numbers: dict[object, int] = {}
     numbered = []
     for annotation, origin in resolved:
-        key = origin.entity_id or tuple(folded_words(origin.surface))
+        if origin.sense_id and origin.kind != "name":  # Kenya's president is not Zambia's
+            key = origin.entity_id or origin.start
+        else:
+            key = origin.entity_id or name_key(origin.surface)
         numbered.append(annotation._replace(cluster=numbers.setdefault(key, len(numbers))))
     return numbered

@@ -13,7 +13,7 @@ from .adaptive import Example
 from .clusters import Graph
 from .corpus import Document
 from .features import Features
-from .links import Kinds, Link
+from .links import Link, with_kinds
 from .mentions import describe
 from .parser import Parser
 from .phrases import find_phrases, given_phrases, word_ranges
@@ -55,7 +55,7 @@ def prepare(
     parser, prepared = Parser(), []
     for document in progress_bar(documents, "Parsing", progress):
         text = document.text
-        [links] = Kinds(linker.dictionary).links(linker.link([text])) if linker else [[]]
+        [links] = with_kinds(linker.dictionary, linker.link([text])) if linker else [[]]
         [parse] = parser.parse([text], [links])
         prepared.append(Prepared(document, links, {"gold": document.parse, "spacy": parse}))
     return prepared

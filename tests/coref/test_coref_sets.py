@@ -80,6 +80,12 @@ def test_a_bad_file_is_refused(tmp_path, content, cause):
         read_documents(tmp_path / "a.conllu")
 
 
+def test_a_damaged_archive_is_refused(tmp_path):
+    (tmp_path / "a.conllu.gz").write_bytes(gzip.compress(b"")[:10] + b"\xff" * 20)
+    with pytest.raises(UserError, match="as CoNLL-U"):
+        read_documents(tmp_path / "a.conllu.gz")
+
+
 def test_trained_weights_are_evaluated(m3link, tmp_path):
     sample, model = tmp_path / "sample.conllu", tmp_path / "model"
     sample.write_text(CLEAN)

@@ -101,6 +101,12 @@ def test_a_given_pronoun_keeps_its_place_and_gets_the_link(resolver):
     ]
 
 
+def test_missing_references_under_one_sense_are_different_clusters(resolver):
+    text = "Kenya's president meets Zambia's president"
+    spans = [link(text, a, a + 9, None, "concept")._replace(sense_id="President") for a in (8, 33)]
+    assert [a.cluster for a in resolver.resolve([text], [spans])[0]] == [0, 1]
+
+
 def test_no_anaphor_has_a_score_under_the_minimum(dictionary):
     text = "Apple cuts jobs as its sales fall"
     assert anaphors(Resolver(dictionary, min_score=0.89), text, {"Apple": APPLE}) == []
@@ -108,7 +114,7 @@ def test_no_anaphor_has_a_score_under_the_minimum(dictionary):
 
 def test_texts_without_room_for_an_anaphor_are_not_parsed(resolver, monkeypatch):
     monkeypatch.setattr(Parser, "_split", lambda *_: pytest.fail("parsed"))
-    texts = ["The new Apple store opens in Oslo", "it rains on their parade", ""]
+    texts = ["The new Apple store opens in Oslo by the sea", "it rains on their parade", ""]
     names = [found(texts[0], "Apple", APPLE), found(texts[0], "Oslo", "Oslo")]
     resolved = resolver.resolve(texts, [names, [], []])
     assert [[a.cluster for a in each] for each in resolved] == [[0, 1], [], []]
