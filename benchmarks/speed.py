@@ -1,62 +1,77 @@
-"""Mentions a second against the paper's recipe, in one run: `speed.py DATA KB [MODEL]`.
+"""Speed, memory and accuracy of each effort, the paper's recipe and spaCy, in one run.
 
-The recipe is too slow for a whole set, so it links an even sample of the texts, and so does the
-default model. Every linker starts with empty caches; loading is not timed.
+Every system gets all the cores that this process may use; `taskset` limits them.
 """
 
-import sys
+import os
+import shlex
 import time
-from dataclasses import replace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from tabulate import tabulate
+from comparison.figures import figures_file, read_figures
+from comparison.plot import draw, headline_points
+from comparison.runs import Runs
+from comparison.tables import markdown
+from comparison.workloads import CORPORA, SYSTEMS
 
-from m3link.model import Linker
-from m3link.model.config import ModelConfig
-from m3link.model.effort import EFFORTS
-from m3link.model.labelled import Labelled, read_labelled
-from m3link.model.storage import untrained_model
-from m3link.pipelines.evaluation.scoring import gold_spans
-
-SAMPLED_TEXTS = {"news": 20, "wikipedia": 40, "headlines": 70, "queries": 70}
-# Untrained heads take as long as trained ones.
-PAPER = ModelConfig(
-    "google-bert/bert-base-uncased",
-    layout="paper",
-    title_tokens=32,
-    description_tokens=128,
-    context_tokens=48,
-)
+PARTS = [*CORPORA, "labelled", "scaling"]
+PLOT = Path(__file__).parents[1] / "docs" / "accuracy-speed.svg"
 
 
-def rate(linker: Linker, examples: list[Labelled]) -> float:
-    linker.link(["warm up"], [[(0, 4)]])
-    spans = gold_spans(examples)
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
+
+
+def parse_arguments() -> Namespace:
+    parser = ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("data", type=absolute, help="the folder of public sets")
+    add("kb", type=absolute, help="an index folder built from DATA/en/kb")
+    add("work", type=absolute, help="keeps spaCy's pipeline, the other KBs and figures.json")
+    add("--chinese-kb", type=absolute, metavar="KB", help="default: built in WORK")
+    add("--only", nargs="*", choices=PARTS, default=PARTS, help="the parts to run")
+    add("--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS, help="the systems to run")
+    add("--keep", action="store_true", help="add to the last run's figures")
+    add("--scale", type=float, default=1.0, help="multiplies the sizes of the inputs")
+    add("--annotate", type=shlex.split, default=[], metavar="OPTIONS", help="for m3link annotate")
+    add("--plot", type=Path, metavar="FILE", help="default: in docs after a whole run, else WORK")
+    arguments = parser.parse_args()
+    if not (arguments.kb / "kb.json").exists():
+        parser.error(f"no KB at {arguments.kb}; build it with `m3link kb build`")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    work, parts, systems = arguments.work, arguments.only, arguments.systems
+    work.mkdir(parents=True, exist_ok=True)
+    runs = Runs(
+        arguments.data,
+        arguments.kb,
+        work,
+        arguments.chinese_kb or work / "kb-zh",
+        parts,
+        systems,
+        arguments.scale,
+        arguments.annotate,
+    )
+    runs.prepare()
+    if not arguments.keep:
+        figures_file(work).unlink(missing_ok=True)
     started = time.perf_counter()
-    linker.link([example.text for example in examples], spans)
-    return sum(map(len, spans)) / (time.perf_counter() - started)
+    runs.in_memory()  # first, as it leaves the libraries and models in the system's file cache
+    runs.commands()
+    runs.scaling()
 
-
-def main(data: str, kb: str, model: str = "english") -> None:
-    # Only its local pass is timed: with its global turns the recipe would be slower still.
-    every_mention = replace(EFFORTS["full"], turn_below=0)
-    recipe, rows = untrained_model(PAPER), []
-    for name, size in SAMPLED_TEXTS.items():
-        examples = read_labelled(Path(data, "en", "dev", f"{name}.parquet"))
-        sample = examples[:: len(examples) // size][:size]
-        paper = rate(Linker(kb, recipe, effort=every_mention, device="cpu", int8=False), sample)
-        same, whole = (rate(Linker(kb, model, device="cpu"), each) for each in (sample, examples))
-        rows.append([name, paper, same, f"{same / paper:.0f}×", whole, f"{whole / paper:.0f}×"])
-    headers = [
-        "Mentions a second",
-        "Paper's recipe",
-        "m3link, same texts",
-        "",
-        "m3link, whole set",
-        "",
-    ]
-    print(tabulate(rows, headers, "github", floatfmt=".1f"))
+    figures, minutes = read_figures(work), (time.perf_counter() - started) / 60
+    print(markdown(figures), end="\n\n")
+    print(f"Cores: {len(os.sched_getaffinity(0))}. Minutes: {minutes:.1f}.")
+    if headline_points(figures):
+        whole = parts == PARTS and systems == SYSTEMS and arguments.scale >= 1
+        draw(figures, file := arguments.plot or (PLOT if whole else work / PLOT.name))
+        print(f"Plot: {file}")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
