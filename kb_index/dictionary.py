@@ -98,7 +98,10 @@ class Dictionary:
         inflected["match"] |= Match.INFLECTED.value
         summaries.put(np.array(list(stems), int)[named], inflected.compress(named))
 
-        grid, offsets = np.zeros(inside_text.shape, KEY_SUMMARY), np.array(spans, int).reshape(-1, 2)
+        grid, offsets = (
+            np.zeros(inside_text.shape, KEY_SUMMARY),
+            np.array(spans, int).reshape(-1, 2),
+        )
         grid.put(np.flatnonzero(inside_text), summaries)
         bounds = pairwise(accumulate(counts, initial=0))
         return [SpanScan(offsets[start:end], grid[start:end]) for start, end in bounds]

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from huggingface_hub.constants import HF_HUB_CACHE
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
@@ -16,21 +17,23 @@ from torch import Tensor
 from ..kb_index.errors import UserError, first_line
 
 FILES = SETTINGS, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
-KINDS = ("bert", "roberta", "xlm-roberta")
+KINDS = ("bert", "distilbert", "electra", "roberta", "xlm-roberta")
 # From a checkpoint's names to those of our `Transformer`, in this order.
 _RENAMED = {
-    r"^(bert|roberta)\.": "",
+    r"^(bert|distilbert|electra|roberta)\.": "",
     r"\.gamma$": ".weight",
     r"\.beta$": ".bias",
     r"^embeddings\.(\w+)_embeddings\.weight": r"\1s",
     r"embeddings\.LayerNorm": "norm",
-    r"encoder\.layer": "layers",
-    r"attention\.self\.": "",
-    r"attention\.output\.dense": "attended",
-    r"attention\.output\.LayerNorm": "attention_norm",
-    r"intermediate\.dense": "widen",
-    r"output\.dense": "narrow",
-    r"output\.LayerNorm": "norm",
+    r"(encoder|transformer)\.layer": "layers",
+    r"attention\.(self\.query|q_lin)": "query",
+    r"attention\.(self\.key|k_lin)": "key",
+    r"attention\.(self\.value|v_lin)": "value",
+    r"attention\.(output\.dense|out_lin)": "attended",
+    r"attention\.output\.LayerNorm|sa_layer_norm": "attention_norm",
+    r"intermediate\.dense|ffn\.lin1": "widen",
+    r"output\.dense|ffn\.lin2": "narrow",
+    r"output\.LayerNorm|output_layer_norm": "norm",
 }
 
 
@@ -47,6 +50,10 @@ def find_backbone(name: str, revision: str | None) -> Path:
     """A folder as it is. A hub model is downloaded once; a snapshot is named by its commit."""
     if Path(name).is_dir():
         return Path(name)
+    # The hub's client is slow to import, and a pinned snapshot never changes.
+    cached = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", str(revision))
+    if all((cached / file).is_file() for file in FILES):
+        return cached
     from huggingface_hub import hf_hub_download
 
     try:
@@ -61,15 +68,19 @@ def find_backbone(name: str, revision: str | None) -> Path:
 def read_backbone(folder: Path) -> Backbone:
     try:
         settings = json.loads((folder / SETTINGS).read_bytes())
-        if (kind := settings["model_type"]) not in KINDS or settings["hidden_act"] != "gelu":
+        weights = {_own_name(k): each.float() for k, each in load_file(folder / WEIGHTS).items()}
+        if (kind := settings["model_type"]) not in KINDS:
             raise ValueError(f"it is a {kind} model; these are supported: {', '.join(KINDS)}")
+        if settings.get("hidden_act", settings.get("activation")) != "gelu":
+            raise ValueError("only GELU activations are supported")
+        weights.setdefault("token_types", 0 * weights["words"][:1])
         return Backbone(
             folder,
-            settings["num_hidden_layers"],
-            settings["num_attention_heads"],
-            settings["layer_norm_eps"],
-            0 if kind == "bert" else settings["pad_token_id"] + 1,
-            {own_name(key): value.float() for key, value in load_file(folder / WEIGHTS).items()},
+            settings.get("num_hidden_layers") or settings["n_layers"],
+            settings.get("num_attention_heads") or settings["n_heads"],
+            settings.get("layer_norm_eps", 1e-12),
+            settings["pad_token_id"] + 1 if "roberta" in kind else 0,
+            weights,
         )
     except (OSError, ValueError, KeyError, SafetensorError) as error:
         raise UserError(f"can't load the backbone at {folder}: {first_line(error)}") from error
@@ -82,7 +93,7 @@ def read_tokenizer(folder: Path) -> Tokenizer:
         raise UserError(f"can't load {folder / TOKENIZER}: {first_line(error)}") from error
 
 
-def own_name(key: str) -> str:
+def _own_name(key: str) -> str:
     for pattern, name in _RENAMED.items():
         key = re.sub(pattern, name, key)
     return key

@@ -80,7 +80,7 @@ def _layer(graph: Graph, layer: Any, tokens: str, peaks: Peaks) -> str:
 def _linears(
     graph: Graph, rows: str, peaks: Peaks, linears: Sequence[nn.Linear], coding: _Coding = _SIGNED
 ) -> list[str]:
-    """Of one input. As in SmoothQuant, its loud channels pass most of their range to the weights."""
+    """Of one input. As in SmoothQuant, loud channels pass most of their range to the weights."""
     largest = peaks[linears[0]].clamp(min=coding.least_peak)
     steps = largest**SMOOTHING
     steps *= (largest / steps).max() / (255 - coding.zero)

@@ -125,5 +125,3 @@ def trainable_weights(network: Network) -> dict[str, Tensor]:
 def _fingerprint(weights: dict[str, Tensor]) -> Tensor:
     """A difference added to other weights would link badly, and silently."""
     return torch.stack([weights[key].std() for key in sorted(weights) if key.startswith(_BACKBONE)])
-
-

@@ -18,12 +18,15 @@ from .link_command import add_link_command
 from .model_command import add_model_commands
 from .options import at_least, command, command_group
 from .senses_command import add_senses_commands
+from .startup import collect_rarely
 from .train_command import add_train_command
 
 FAILED, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is this command's own
+        collect_rarely()
     # Beam warns of unused extras, and logs each error with its traceback before it raises it.
     logging.getLogger().setLevel(logging.ERROR)
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)

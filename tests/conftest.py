@@ -1,6 +1,7 @@
 import csv
 import os
 from pathlib import Path
+from string import ascii_lowercase, digits
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -55,6 +56,30 @@ def linker(example_kb):
     from m3link.model import Linker
 
     return Linker(example_kb, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def toy_backbone():
+    """Saves a tiny random checkpoint, as `transformers` writes them."""
+    import torch
+    import transformers
+
+    def save(folder, kind="bert", seed=0):
+        letters = ascii_lowercase + digits
+        words = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", *letters]
+        words += [f"##{letter}" for letter in letters]
+        vocabulary = {word: number for number, word in enumerate(words)}
+        transformers.BertTokenizer(vocabulary).save_pretrained(folder)
+        sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+        sizes["hidden_dim" if kind == "distilbert" else "intermediate_size"] = 32
+        config = transformers.AutoConfig.for_model(
+            kind, vocab_size=len(words), pad_token_id=1, embedding_size=32, **sizes
+        )
+        torch.manual_seed(seed)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        return folder
+
+    return save
 
 
 @pytest.fixture

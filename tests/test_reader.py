@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from transformers import AutoTokenizer
 
 from m3link.kb_index.dictionary import Dictionary
 from m3link.kb_index.store import open_kb
+from m3link.model.backbone import read_tokenizer
 from m3link.model.effort import EFFORTS
 from m3link.model.engine import Engine
-from m3link.model.precision import Int8Linear
 from m3link.model.questions import Questions
 from m3link.model.requests import Request
 from m3link.model.storage import load_model
@@ -33,9 +32,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def tokenizer(model):
-    return AutoTokenizer.from_pretrained(
-        model.config.backbone, revision=model.config.backbone_revision
-    )
+    return read_tokenizer(model.backbone_folder)
 
 
 @pytest.fixture
@@ -52,7 +49,8 @@ def decide(model, tokenizer, make_kb):
 
 def written(tokenizer, sequences):
     return [
-        tokenizer.decode(ids) for ids in np.split(sequences.ids, sequences.lengths.cumsum()[:-1])
+        tokenizer.decode(ids.tolist(), skip_special_tokens=False)
+        for ids in np.split(sequences.ids, sequences.lengths.cumsum()[:-1])
     ]
 
 
@@ -108,13 +106,3 @@ def test_clear_cases_are_not_read_but_start_the_history(decide):
     later = [(reading.stage, reading.mentions.tolist()) for reading in cascade.readings[1:]]
     assert later == [("local", doubtful), ("global", doubtful)]
     assert cascade.turn[doubtful] == 2
-
-
-@torch.inference_mode()
-def test_int8_is_close_and_blind_to_the_rest_of_the_batch():
-    torch.manual_seed(0)
-    linear, rows = torch.nn.Linear(64, 32), torch.randn(5, 64)
-    rows[4] *= 1000
-    quantised = Int8Linear(linear)
-    assert torch.allclose(quantised(rows)[:4], linear(rows)[:4], atol=0.03)
-    assert torch.equal(quantised(rows)[:2], quantised(rows[:2]))

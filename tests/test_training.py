@@ -2,12 +2,10 @@
 
 import json
 import shutil
-from string import ascii_lowercase, digits
 
 import numpy as np
 import pytest
 import torch
-import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
@@ -24,6 +22,7 @@ from m3link.model.config import (
 )
 from m3link.model.labelled import Gold, Labelled, read_labelled
 from m3link.model.precision import prepare_to_link
+from m3link.model.sequences import windows
 from m3link.model.storage import load_model, save_model, trainable_weights, untrained_model
 from m3link.model.training import augment, trainer
 from m3link.model.training.span_labels import span_labels
@@ -31,22 +30,8 @@ from m3link.model.variants import DEFAULT_VARIANT, VARIANTS
 from m3link.pipelines.cli import main
 
 
-def toy_backbone(folder, kind="bert", seed=0):
-    letters = ascii_lowercase + digits
-    words = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
-    transformers.BertTokenizer({word: n for n, word in enumerate(words)}).save_pretrained(folder)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
-    inner = {"hidden_dim" if kind == "distilbert" else "intermediate_size": 32}
-    config = transformers.AutoConfig.for_model(
-        kind, vocab_size=len(words), pad_token_id=1, **sizes, **inner
-    )
-    torch.manual_seed(seed)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
-    return folder
-
-
 @pytest.fixture
-def training(examples, example_kb, tmp_path):
+def training(examples, example_kb, toy_backbone, tmp_path):
     def arguments(output, epochs=0.5, kind="bert"):
         labelled = examples / "labelled.jsonl"
         return [
@@ -94,6 +79,16 @@ def test_other_backbones_and_layouts_train(
     assert sum(option.local or 0 for option in explained.options) == pytest.approx(1)
 
 
+def test_a_skimmer_learns_to_read_as_the_encoder_does(m3link, training, tmp_path):
+    m3link(*training("model", epochs=4), "--learning-rate=2e-3", "--skim-layers=1")
+    model = load_model(tmp_path / "model")
+    texts = windows(model.tokens.passages(["flights to lisbon"]), model.tokens.special_ids)
+    untrained = untrained_model(model.config).network.token_vectors(texts, skim=True)
+    read, skimmed = (model.network.token_vectors(texts, skim) for skim in (False, True))
+    assert 0 < (skimmed - read).norm() < (untrained - read).norm() / 2
+    assert model.config.skimming().calibration["shortlist"] != model.config.calibration["shortlist"]
+
+
 def test_a_resumed_run_equals_an_unbroken_one(m3link, refusal, training, tmp_path, monkeypatch):
     m3link(*training("unbroken"))
     m3link(*training("other seed"), "--seed=1")
@@ -117,7 +112,7 @@ def test_a_resumed_run_equals_an_unbroken_one(m3link, refusal, training, tmp_pat
     assert "already holds a model" in refusal(*training("broken"))
 
 
-def test_a_saved_model_loads_as_it_was_and_only_over_its_own_backbone(tmp_path):
+def test_a_saved_model_loads_as_it_was_and_only_over_its_own_backbone(toy_backbone, tmp_path):
     model = untrained_model(ModelConfig(str(toy_backbone(tmp_path / "backbone"))))
     weights = trainable_weights(model.network)
     public = {key: weight.clone() for key, weight in weights.items()}
@@ -184,13 +179,14 @@ def test_an_adapter_leaves_the_backbone_out_and_merges_without_changing_it(
 ):
     m3link(*training("model"), "--adapter-rank=2", "--learning-rate=0.01")
     stored = load_file(tmp_path / "model" / WEIGHTS_FILE)
-    assert all(w.dim() == 1 for key, w in stored.items() if key.startswith("encoder.backbone."))
+    assert all(w.dim() == 1 for key, w in stored.items() if key.startswith("encoder.transformer."))
     model = load_model(tmp_path / "model")
-    encoder, passages = model.network.encoder, model.tokens.passages(["flights to lisbon"])
-    assert all(weight.any() for weight in encoder.adapter.up.parameters())
-    before = encoder.read_passages(passages, model.tokens.special_ids)
+    network = model.network
+    texts = windows(model.tokens.passages(["flights to lisbon"]), model.tokens.special_ids)
+    assert all(weight.any() for weight in network.encoder.adapter.up.parameters())
+    before = network.token_vectors(texts)
     prepare_to_link(model.network, torch.device("cpu"), int8=False)
-    after = encoder.read_passages(passages, model.tokens.special_ids)
+    after = network.token_vectors(texts)
     assert torch.allclose(before, after, atol=1e-4)
 
 
