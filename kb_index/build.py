@@ -10,20 +10,14 @@ from .staging import plain_failures
 from .store import Store, open_store
 
 
-def build_index(
-    entities: Table,
-    aliases: Table | None,
-    output: str | Path,
-    progress: bool = False,
-    work_dir: Path | None = None,
-) -> KBInfo:
+def build_index(entities: Table, aliases: Table | None, output: str | Path) -> KBInfo:
     """Indexes the tables at `output`, a folder or a server URL.
 
     A KB that is already there serves until the new one replaces it.
     """
     store = open_store(output)
-    with store.building(work_dir) as scratch:
-        return publish_tables(entities, aliases, store, scratch, progress)
+    with store.building(None) as scratch:
+        return publish_tables(entities, aliases, store, scratch, progress=False)
 
 
 @plain_failures()

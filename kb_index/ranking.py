@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
-from itertools import compress, groupby
+from itertools import chain, compress, groupby, islice
 from operator import add, itemgetter
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,15 @@ from .normalise import key_hash
 from .progress import progress_bar
 from .readings import reference_names
 from .records import MAX_CANDIDATES, POSTING, Alias, KBInfo, Record, spacing_bit
-from .sources import REPEATED_IDS, SHOWN_FAULTS, Table, read_aliases, read_entities, refuse_rows
+from .sources import (
+    REPEATED_IDS,
+    SHOWN_FAULTS,
+    Columns,
+    Table,
+    read_aliases,
+    read_entities,
+    refuse_rows,
+)
 from .staging import staging_database, stream_batches, stream_rows
 from .tables import BATCH_ROWS, batched
 
@@ -40,6 +48,10 @@ class RankedKB:
         progress: bool = False,
         views_fit: Sequence[float] | None = None,
     ) -> None:
+        aliases = aliases or ()
+        alias_batches = read_aliases(aliases)
+        # A wrong alias file is refused before the long work on the entities.
+        alias_batches = chain(list(islice(alias_batches, 1)), alias_batches)
         self._progress = progress
         self._digest, self._key_count = sha256(), 0
         self._db = staging_database(scratch / "ranking.duckdb")
@@ -47,7 +59,7 @@ class RankedKB:
             self._db.execute(sql.TABLES)
             with self._bar("Reading", " rows") as bar:
                 self._entity_count = self._load_entities(entities, bar)
-                self._alias_count = self._load_aliases(aliases, bar) if aliases else 0
+                self._alias_count = self._load_aliases(aliases, alias_batches, bar)
             self._db.execute(sql.LINK_TOTALS)
             self._views_fit = views_fit or self._db.execute(sql.VIEWS_FIT).fetchall()[0]
             self._db.execute(sql.POPULARITY, self._views_fit)
@@ -128,9 +140,9 @@ class RankedKB:
         self._refuse(table, REPEATED_IDS, sql.REPEATED_IDS)
         return count
 
-    def _load_aliases(self, table: Table, bar: tqdm) -> int:
+    def _load_aliases(self, table: Table, batches: Iterable[Columns], bar: tqdm) -> int:
         count = 0
-        for columns in read_aliases(table):
+        for columns in batches:
             rows, texts, ids, links, flags = (
                 list(compress(column, columns["alias"])) for column in columns.values()
             )

@@ -122,8 +122,7 @@ class KBInfo:
                 return cls(**{k: v for k, v in fields.items() if k != "format_version"})
         except (KeyError, TypeError) as error:
             raise damaged(location, "its manifest is incomplete") from error
-        fix = "rebuild it" if version == 1 else "upgrade m3link to read it"
-        raise UserError(f"the KB at {location} has format {version}; {fix}")
+        raise UserError(f"the KB at {location} has format {version}; upgrade m3link, or rebuild it")
 
 
 def damaged(location: object, cause: str) -> UserError:

@@ -57,7 +57,7 @@ def _read(table: Table, required: Parsers, optional: Parsers) -> Iterator[Column
             for row, cell in zip(columns["row"], _cells(table, batch, name), strict=True):
                 try:
                     values.append(parse(cell))
-                except (ValueError, TypeError) as error:
+                except ValueError as error:
                     raise _blame(table, f"row {row}: bad {name} {cell!r}: {error}") from error
         rows_read += len(batch)
         yield columns
@@ -105,8 +105,11 @@ def _count(cell: Any) -> float | None:
         cell = cell.strip() or None
         if cell and _GROUPED_DIGITS.fullmatch(cell):  # counts are whole, so this is no fraction
             cell = re.sub(r"\D", "", cell)
-    if cell is None or math.isnan(count := float(cell)):
-        return None
+    try:
+        if cell is None or math.isnan(count := float(cell)):
+            return None
+    except (ValueError, TypeError):
+        count = -1
     if not 0 <= count < 1e18:
         raise ValueError("it must be a count, 0 or more")
     return count

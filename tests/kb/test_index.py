@@ -56,7 +56,8 @@ def test_grouped_digits_are_thousands(make_kb):
         ("id,title\na,One\nb,Two\na,Three\n", None, r"more than one row: 'a' \(rows 1, 3\)"),
         ("id,title\na,One\n", "alias,entity_id\nUno,a\nDos,b\n", r"not in .*: 'b' \(row 2\)"),
         ("id,title\na,\n", None, "row 1: bad title"),
-        ("id,title,page_views\na,One,many\n", None, "row 1: bad page_views 'many'"),
+        ("id,title,page_views\na,One,many\n", None, "row 1: bad page_views 'many': it must be"),
+        ("id,title\na,One\na,Two\n", "name,entity_id\n", "'alias'"),  # before any entity is read
         ("id,name\na,One\n", None, "'title'"),
         ("id,title\n", None, "no entities"),
     ],

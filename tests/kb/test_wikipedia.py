@@ -99,9 +99,8 @@ def test_on_a_dask_cluster(build, small_pieces):
     expected = open_kb(build(xml(), "--workers", 1)).info
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with distributed.LocalCluster(n_workers=2, **local) as cluster:
-        runner = "--runner=apache_beam.runners.dask.dask_runner.DaskRunner"
-        options = [runner, f"--dask_client_address={cluster.scheduler_address}"]
-        kb = build(multistream(), *options, "--dask_partition_size=1", name="pages.xml.bz2")
+        address = f"--dask_client_address={cluster.scheduler_address}"
+        kb = build(multistream(), address, name="pages.xml.bz2")
     assert open_kb(kb).info == expected
 
 
