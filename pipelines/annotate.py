@@ -29,7 +29,7 @@ from ..transforms.tally import Tally, commonest
 from ..transforms.units import RECORDS, REJECTED, Destination
 from ..transforms.worker import LinkSettings
 from ..transforms.write import FORMAT_VERSION, WriteChunks
-from .beam_runner import counters, following, local_workers, run_pipeline
+from .beam_runner import counters, following, is_in_process, local_workers, run_pipeline
 from .job import report as reports
 from .job.claim import claimed
 from .job.inputs import Inputs
@@ -159,7 +159,7 @@ class _Job:
                 pipeline = beam.Pipeline(options=self._beam_options)
                 _ = (
                     pipeline
-                    | beam.Create(units)
+                    | beam.Create(units, reshuffle=not is_in_process(self._beam_options))
                     | "Read" >> beam.ParDo(ReadUnits(destination, plan.columns))
                     | "Link" >> LinkChunks(self._settings.at_revision(info))
                     | "Write" >> beam.ParDo(WriteChunks(destination, options.layout, stamp))

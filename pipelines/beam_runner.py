@@ -71,6 +71,10 @@ def pipeline_options(arguments: Sequence[str], workers: int | None = None) -> Pi
     return options
 
 
+def is_in_process(options: PipelineOptions) -> bool:
+    return options.view_as(StandardOptions).runner == LOCAL_RUNNER
+
+
 @contextmanager
 def local_workers(options: PipelineOptions, workers: int | None) -> Iterator[None]:
     """A Dask cluster on loopback. Beam's own processes listen everywhere, and hang if one dies."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import PipelineOptions
 from loky import cpu_count
 
 from ..kb_index.build import publish_tables
@@ -20,7 +20,7 @@ from ..kb_index.wiki.extracts import ExtractFolder, WorkUnit
 from ..kb_index.wiki.merge import MergedDumps
 from ..kb_index.wiki.pool import run_units
 from ..kb_index.wiki.training_set import TrainingSets
-from .beam_runner import LOCAL_RUNNER, following, run_pipeline
+from .beam_runner import following, is_in_process, run_pipeline
 
 MAX_DEFAULT_WORKERS = 6  # each takes about 300 MB
 
@@ -76,7 +76,7 @@ def _extract(
     progress: bool,
 ) -> None:
     # The local runner has one process, so there one element holds every unit, for a process pool.
-    if options.view_as(StandardOptions).runner == LOCAL_RUNNER:
+    if is_in_process(options):
         elements, processes = [units], workers
     else:
         elements, processes = [[unit] for unit in units], 1
