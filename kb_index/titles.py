@@ -5,7 +5,7 @@ from collections.abc import Collection
 from .aliases import TITLE
 from .dictionary import Dictionary
 from .readings import name_key
-from .records import Entity, join_postings
+from .records import MAX_CANDIDATES, Entity
 
 
 def linked_entities(
@@ -15,8 +15,7 @@ def linked_entities(
 
     The title's key is mostly cached, while an id would cost a server a search.
     """
-    lists = dictionary.postings([name_key(title) for _, title in links])
-    postings = join_postings(list(lists.values()))
+    postings, _ = dictionary.joined_postings([name_key(t) for _, t in links], MAX_CANDIDATES)
     numbers = postings["entity"][postings["match"] & TITLE != 0].tolist()
     ids = {entity_id for entity_id, _ in links}
     entities = zip(numbers, dictionary.entities(numbers), strict=True)
