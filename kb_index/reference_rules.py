@@ -47,6 +47,7 @@ class OwnerFacts(NamedTuple):
     name: bool = False
     greater: bool = False  # a name at least as popular as its reference, unlike "Larry"
     well_known: bool = False
+    also_common: bool = False  # at times in lower case, as "West" is
 
     @staticmethod
     def of(postings: np.ndarray, reference_views: float) -> "OwnerFacts":
@@ -55,7 +56,8 @@ class OwnerFacts(NamedTuple):
         _, match, _, _, _, entity_links, views = postings[0].tolist()
         if not is_name(match, entity_links):
             return OwnerFacts(common=True)
-        return OwnerFacts(False, True, views >= reference_views, entity_links >= WELL_KNOWN_LINKS)
+        greater, well_known = views >= reference_views, entity_links >= WELL_KNOWN_LINKS
+        return OwnerFacts(False, True, greater, well_known, bool(match & COMMON_NOUN))
 
 
 def is_name(match: int, entity_links: float) -> bool:
@@ -106,8 +108,10 @@ def is_reference(claim: Claim, sense: Entity, evidence: Evidence, owner: OwnerFa
         return False  # "Naval base" is no "Base (chemistry)", though "base" usually is
     if said or word.islower():
         return linked or (owner.name if said else owner.well_known)
-    # "Bulgarian Navy", but not "Houston Rockets".
-    return common and family and (linked or (often_specific and owner.well_known and owner.greater))
+    # "Bulgarian Navy", but not "Houston Rockets" or "West Bank".
+    named = not owner.also_common or " " in reading.owner or is_place_adjective(reading.owner)
+    owned = named and owner.well_known and owner.greater
+    return common and family and (linked or (often_specific and owned))
 
 
 def _is_narrower_sense(reading: Reading, title: str, description: str) -> bool:

@@ -78,11 +78,13 @@ def test_a_large_kb_needs_more_than_a_last_word(tmp_path, monkeypatch):
     monkeypatch.setattr("m3link.kb_index.senses.ENTITIES_A_MEMBER", 10)
     rows = entities(
         *["Army", "Army of Peru", "Chad Army", "Star", "Star of Peru", "Chad Star", "Chad"],
-        *["Control", "Flood control", "Chadian control", "Flood", "Mary"],
+        *["Control", "Flood control", "Chadian control", "Flood", "Mary", "Flood Army"],
         Mary_of_Chad="Mary (1500-1550) was Queen of Chad.",
     )
     aliases = [{"alias": name, "entity_id": name, "link_count": 200} for name in ("Chad", "Flood")]
-    aliases += links("army", "Army", "Army of Peru") + links("star", "Star")
+    aliases += (
+        links("flood", "Flood") + links("army", "Army", "Army of Peru") + links("star", "Star")
+    )
     aliases += links("control", "Control", "Flood control", "Chadian control")
     build_index(rows, aliases, tmp_path)
     assert tree(tmp_path, "army")["Army"] == {"Army of Peru", "Chad Army"}
