@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
     sense_linked: bool  # the word links to its sense
     linked: bool  # and to the entity in question
     family: bool  # many titles mark the word as general
-    often_specific: bool  # a fair share of its links are, unlike those of "bank"
+    often_specific: bool  # a fair share of its links go to longer titles, unlike for "star"
     large_kb: bool  # where many a name happens to end in a general word
 
 
