@@ -6,14 +6,13 @@ new index format.
 """
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 import regex
-import xxhash
 
 HAN = regex.compile(r"\p{Han}")
 FIRST_CJK = "\u2e80"  # a quick test, for whole arrays and keys
@@ -69,10 +68,17 @@ def folded_words(surface: str) -> list[str]:
 
 def key_hash(key: str) -> int:
     """63 bits: a fixed-size id in any store, with collisions too rare to matter."""
-    return xxhash.xxh3_64_intdigest(key.encode(errors="replace")) >> 1
+    return _digest()(key.encode(errors="replace")) >> 1
 
 
 def key_hashes(keys: Sequence[str]) -> np.ndarray:
     """`key_hash` of each, without a Python call for each."""
     encoded = map(str.encode, keys, repeat("utf-8"), repeat("replace"))
-    return (np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64) >> 1).astype(np.int64)
+    return (np.fromiter(map(_digest(), encoded), np.uint64) >> 1).astype(np.int64)
+
+
+@cache
+def _digest() -> Callable[[bytes], int]:
+    from xxhash import xxh3_64_intdigest  # late, as the model's own stage runs without it
+
+    return xxh3_64_intdigest

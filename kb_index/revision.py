@@ -112,6 +112,6 @@ def _patched(
     wanted: Sequence[int], patch: Mapping[int, Any], fetch: Callable[[Sequence[int]], list[Any]]
 ) -> list[Any]:
     if not patch:
-        return fetch(wanted)
+        return fetch(list(wanted))
     built = iter(fetch([each for each in wanted if each not in patch]))
     return [patch[each] if each in patch else next(built) for each in wanted]

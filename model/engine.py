@@ -64,6 +64,9 @@ class Engine:
         mentions = self._mentions(requests, scans, passages, hidden)
         return self._disambiguate(requests, mentions, passages, hidden) if any(mentions) else None
 
+    def candidates(self, surfaces: Sequence[Sequence[str]]) -> Candidates:
+        return find_candidates(self._dictionary, surfaces)
+
     def _disambiguate(
         self,
         requests: Sequence[Request],
@@ -73,7 +76,7 @@ class Engine:
     ) -> Decisions:
         model, effort, texts = self._model, self._effort, [request.text for request in requests]
         text, spans, surfaces = locate(texts, by_text)
-        candidates = find_candidates(self._dictionary, surfaces)
+        candidates = self.candidates(surfaces)
         features = candidate_features(candidates, passages, text, spans, self._kb_size(requests))
         nil_prior, prior = model.network.prior(features, candidates.mention, len(text))
         likely = _likely(candidates, nil_prior, prior, effort.prior_floor)

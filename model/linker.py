@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
 import torch
@@ -21,6 +22,7 @@ from .memory import rare_collections, release_freed_memory
 from .precision import choose_device, prepare_to_link
 from .requests import (
     BATCH_CHARACTERS,
+    GPU_BATCH_CHARACTERS,
     Request,
     Scans,
     batch_size,
@@ -79,10 +81,14 @@ class Linker:
             model = load_model(folder, backbone)
         self._senses = SenseResolver(self.dictionary, concepts, folder)
         self._reads_chinese = model.config.reads_chinese
-        self._threads, self._int8 = torch.get_num_threads(), int8 and self.device.type == "cpu"
+        on_cpu = self.device.type == "cpu"
+        self._int8 = int8 and on_cpu
+        # Without int8, torch spreads each batch over the cores itself.
+        self._threads = 1 if on_cpu and not int8 else torch.get_num_threads()
         prepare_to_link(model.network, self.device, int8)
         self._engine = Engine(model, self.dictionary, effort, concepts)
-        self._batch_characters = BATCH_CHARACTERS
+        self._batch_characters = BATCH_CHARACTERS if on_cpu else GPU_BATCH_CHARACTERS
+        self._lock = Lock()  # one call at a time: each uses every core
         self._coreference = None
         if coref or coref_model:
             from .coref import Resolver
@@ -131,9 +137,10 @@ class Linker:
         self, requests: Sequence[Request], answers: Iterable[list[Annotation]]
     ) -> list[list[Annotation]]:
         sure = [[each.at_least(self._min_score) for each in found] for found in answers]
-        if self._coreference:
+        if not self._coreference:
+            return sure
+        with self._lock:
             return self._coreference.resolve([request.text for request in requests], sure)
-        return sure
 
     def _run(
         self,
@@ -148,10 +155,8 @@ class Linker:
 
         for request in requests:
             self.check(request.text)
-        with rare_collections(), one_torch_thread() if self._int8 else nullcontext():
-            # Without int8, torch spreads each batch over the cores itself.
-            overlaps = self._int8 or self.device.type == "cuda"
-            results = in_overlapping_batches(run, requests, self._threads if overlaps else 1)
+        with self._lock, rare_collections(), one_torch_thread() if self._int8 else nullcontext():
+            results = in_overlapping_batches(run, requests, self._threads, self._batch_characters)
         if batch_size(requests) > BATCH_CHARACTERS:  # a small call is not worth the pause
             release_freed_memory()
         return results
@@ -168,5 +173,5 @@ class Linker:
                 if len(part) == 1:
                     raise
             # Outside the handler, whose traceback would keep the failed batch's tensors alive.
-            self._batch_characters = min(self._batch_characters, batch_size(part)) // 2
+            self._batch_characters = min(self._batch_characters, batch_size(part) // 2)
             yield from self._decide(part, scans)

@@ -10,7 +10,7 @@ from ..kb_index.records import Span
 
 MAX_TEXT_LENGTH = 100_000
 MAX_GIVEN_SPANS = 10_000
-BATCH_CHARACTERS = 40_000
+BATCH_CHARACTERS, GPU_BATCH_CHARACTERS = 40_000, 160_000
 
 
 class Request(NamedTuple):

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import torch
 
-from .requests import BATCH_CHARACTERS, Request, batch_size, in_batches
+from .requests import Request, batch_size, in_batches
 
 BATCHES_AT_ONCE = 2  # more would only queue for Python's lock
 SMALLEST_SHARED_BATCH = 4000  # in characters
@@ -16,11 +16,14 @@ T = TypeVar("T")
 
 
 def in_overlapping_batches(
-    step: Callable[[Sequence[Request]], list[T]], requests: Sequence[Request], threads: int
+    step: Callable[[Sequence[Request]], list[T]],
+    requests: Sequence[Request],
+    threads: int,
+    largest: int,
 ) -> list[T]:
-    """`step`'s result for each request, in order."""
+    """`step`'s result for each request, in order. `largest` is the size of a batch."""
     at_once, total = min(threads, BATCHES_AT_ONCE), batch_size(requests)
-    rounds = 1 + total // (at_once * BATCH_CHARACTERS)
+    rounds = 1 + total // (at_once * largest)
     characters = max(SMALLEST_SHARED_BATCH, 1 + total // (at_once * rounds))
     batches = list(in_batches(requests, characters))
     if at_once == 1 or len(batches) == 1:

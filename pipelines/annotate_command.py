@@ -4,8 +4,7 @@ from argparse import ArgumentTypeError, Namespace
 from typing import Any
 
 from ..kb_index.errors import UserError
-from .kb_cli import kb_options
-from .options import at_least, command, linker_options, linking_options
+from .options import at_least, command, kb_options, linker_options, linking_options
 from .startup import import_beam
 
 UNIT_ROWS = 10_000

@@ -1,24 +1,24 @@
 """The `m3link` command: its options, and its exit codes."""
 
+import atexit
+import gc
 import io
 import logging
 import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NoReturn
 
 from ..kb_index.errors import UserError
+from ..model.memory import rare_collections
 from .annotate_command import add_annotate_command, annotate
 from .evaluation.command import add_evaluate_command
 from .kb_build_command import build
 from .kb_cli import add_kb_commands
 from .link_command import add_link_command
 from .model_command import add_model_commands
-from .options import at_least, command, command_group
 from .senses_command import add_senses_commands
-from .startup import collect_rarely
 from .train_command import add_train_command
 
 FAILED, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -26,7 +26,7 @@ FAILED, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is this command's own
-        collect_rarely()
+        atexit.register(gc.freeze)  # or the collector would walk every object, only to end
     # Beam warns of unused extras, and logs each error with its traceback before it raises it.
     logging.getLogger().setLevel(logging.ERROR)
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)
@@ -38,7 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if others and (not runs_beam or not others[0].startswith("--")):
             raise UserError(f"unknown argument {others[0].partition('=')[0]}")
         arguments.beam_arguments = others
-        arguments.run(arguments)
+        with rare_collections():
+            arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`. Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -65,9 +66,7 @@ def _parser() -> ArgumentParser:
         prog="m3link", description="Link the names in short texts to a knowledge base."
     )
     top = parser.add_subparsers(required=True, metavar="COMMAND")
-    add_kb_commands(
-        partial(command, command_group(top, "kb", "build, inspect and edit a KB")), at_least(1, int)
-    )
+    add_kb_commands(top)
     add_annotate_command(top)
     add_link_command(top)
     add_train_command(top)

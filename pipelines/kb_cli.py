@@ -1,80 +1,56 @@
 """The options of the `m3link kb` commands."""
 
-import os
-from argparse import Action, ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..kb_index.server.address import API_KEY, CA_FILE, PASSWORD, USER
 from . import kb_commands
 from .kb_build_command import TRAINING_SHARE, WIKIMEDIA, build
+from .options import Add, at_least, command, command_group, kb_options
 
-Add = Callable[..., Any]
 _FILE: dict[str, Any] = {"type": Path, "metavar": "FILE"}
 _FILES: dict[str, Any] = _FILE | {"nargs": "+", "action": "extend", "default": []}
-_LOCATION = "an index folder, or http(s)://host:port/name on Elasticsearch or OpenSearch"
 _ENTITY_COLUMNS = "id, title; optionally description, page_views, qid"
 _ALIAS_COLUMNS = "alias, entity_id; optionally link_count, is_redirect"
 
 
-def add_kb_commands(command: Callable[[str, Callable[..., None], str], Add], positive: Any) -> None:
-    """`command` declares a command and gives its `add_argument`. `positive` parses a count."""
-    add = command("build", build, "build a KB; with dumps, other options go to Beam")
-    _build_options(add, positive)
+def add_kb_commands(top: Any) -> None:
+    group = command_group(top, "kb", "build, inspect and edit a KB")
+    add = command(group, "build", build, "build a KB; with dumps, other options go to Beam")
+    _build_options(add)
 
-    add = command("add", kb_commands.add, "add or change entities and aliases, with no rebuild")
+    add = command(
+        group, "add", kb_commands.add, "add or change entities and aliases, with no rebuild"
+    )
     _edit_options(add, _ENTITY_COLUMNS)
     add("--title", help="the title of a new entity --id, or a new title for it")
     add("--description", metavar="TEXT", help="a sentence on what it is")
     add("--page-views", metavar="N", help="its views in a month")
     add("--qid", help="its Wikidata id")
 
-    add = command("remove", kb_commands.remove, "remove entities or aliases, with no rebuild")
+    add = command(
+        group, "remove", kb_commands.remove, "remove entities or aliases, with no rebuild"
+    )
     _edit_options(add, "a table with an id column")
 
-    add = command("lookup", kb_commands.lookup, "list a name's candidates, senses and references")
+    add = command(
+        group, "lookup", kb_commands.lookup, "list a name's candidates, senses and references"
+    )
     add("surface", metavar="SURFACE")
-    add("--limit", type=positive, default=10, metavar="N", help="default: %(default)s")
+    add("--limit", type=at_least(1, int), default=10, metavar="N", help="default: %(default)s")
     add("--json", action="store_true", help="print JSON Lines")
     kb_options(add)
 
-    add = command("info", kb_commands.info, "show a KB's revision and size")
+    add = command(group, "info", kb_commands.info, "show a KB's revision and size")
     add("--json", action="store_true", help="print JSON")
     kb_options(add)
 
-    add = command("export", kb_commands.export, "write the entity table, to join results to")
+    add = command(group, "export", kb_commands.export, "write the entity table, to join results to")
     add("--output", **_FILE, required=True, help="a .parquet or .jsonl file for the entities")
     add("--aliases-output", **_FILE, help="another for the aliases")
     kb_options(add)
 
 
-def kb_options(add: Add, name: str = "--kb") -> None:
-    """The options of every command that reaches a KB."""
-    add(name, required=True, metavar="KB", help=_LOCATION)
-    for option, variable in (
-        ("--es-api-key", API_KEY),
-        ("--es-user", USER),
-        ("--es-password", PASSWORD),
-        ("--es-ca-file", CA_FILE),
-    ):
-        kind = option.rpartition("-")[2].upper()
-        add(option, action=_SetVariable, const=variable, metavar=kind, help=f"or set {variable}")
-
-
-class _SetVariable(Action):
-    """Credentials live only in the environment, so that no job's settings hold them."""
-
-    def __call__(
-        self, parser: ArgumentParser, namespace: Namespace, values: Any, option_string: Any = None
-    ) -> None:
-        os.environ[self.const] = values
-        if self.const == USER and not namespace.es_api_key:  # an option outranks the environment
-            os.environ.pop(API_KEY, None)
-        setattr(namespace, self.dest, True)
-
-
-def _build_options(add: Add, positive: Any) -> None:
+def _build_options(add: Add) -> None:
     add("--entities", **_FILE, help=_ENTITY_COLUMNS)
     add("--aliases", **_FILE, help=_ALIAS_COLUMNS)
 
@@ -99,7 +75,12 @@ def _build_options(add: Add, positive: Any) -> None:
         help=f"of articles; default: {TRAINING_SHARE}",
     )
 
-    add("--workers", type=positive, metavar="N", help="local processes; default: the cores, to 6")
+    add(
+        "--workers",
+        type=at_least(1, int),
+        metavar="N",
+        help="local processes; default: the cores, to 6",
+    )
     add("--work-dir", type=Path, metavar="DIR", help="for scratch files, seen by every worker")
     kb_options(add, "--output")
 

@@ -3,8 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from .kb_cli import kb_options
-from .options import command, linking_options, open_linker
+from .options import command, kb_options, linking_options, open_linker
 
 
 def add_link_command(top: Any) -> None:

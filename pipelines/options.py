@@ -1,16 +1,20 @@
-"""What the commands share: how one is declared, and the options that choose a linker."""
+"""What the commands share: how one is declared, and the options for a KB and a linker."""
 
-from argparse import ArgumentTypeError, Namespace
+import os
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from ..kb_index.server.address import API_KEY, CA_FILE, PASSWORD, USER
 from ..model.config import DEFAULT_MODEL, model_for
 from ..model.effort import DEFAULT_EFFORT, EFFORTS
-from .kb_cli import Add, kb_options
 
 if TYPE_CHECKING:
     from ..model.linker import Linker
+
+Add = Callable[..., Any]
+_LOCATION = "an index folder, or http(s)://host:port/name on Elasticsearch or OpenSearch"
 
 
 def command(group: Any, name: str, run: Callable[..., None], summary: str) -> Add:
@@ -32,6 +36,31 @@ def at_least(lowest: int, kind: type) -> Callable[[str], Any]:
         return value
 
     return number
+
+
+def kb_options(add: Add, name: str = "--kb") -> None:
+    """The options of every command that reaches a KB."""
+    add(name, required=True, metavar="KB", help=_LOCATION)
+    for option, variable in (
+        ("--es-api-key", API_KEY),
+        ("--es-user", USER),
+        ("--es-password", PASSWORD),
+        ("--es-ca-file", CA_FILE),
+    ):
+        kind = option.rpartition("-")[2].upper()
+        add(option, action=_SetVariable, const=variable, metavar=kind, help=f"or set {variable}")
+
+
+class _SetVariable(Action):
+    """Credentials live only in the environment, so that no job's settings hold them."""
+
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, option_string: Any = None
+    ) -> None:
+        os.environ[self.const] = values
+        if self.const == USER and not namespace.es_api_key:  # an option outranks the environment
+            os.environ.pop(API_KEY, None)
+        setattr(namespace, self.dest, True)
 
 
 def optional_kb_options(add: Add) -> None:

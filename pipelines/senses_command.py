@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..kb_index.errors import UserError
 from ..model.config import CONFIG_FILE, DEFAULT_MODEL, SENSES_FILE, model_folder, model_for
-from .kb_cli import Add, kb_options
-from .options import command, command_group
+from .options import Add, command, command_group, kb_options
 
 if TYPE_CHECKING:
     from ..model.labelled import Labelled

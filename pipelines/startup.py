@@ -1,7 +1,5 @@
-"""Makes a command start and end sooner. Only commands call these, which change the process."""
+"""Makes a command start sooner. Only commands call these, which change the process."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,15 +7,8 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-_OBJECTS_A_COLLECTION = 50_000
 # What Beam loads for its own readers and writers, if it can. Our jobs read through Arrow.
 _BEAM_CONNECTORS = ("boto3", "bson", "pymongo", "apache_beam.io.gcp.bigquery")
-
-
-def collect_rarely() -> None:
-    """At its usual pace, the cycle collector takes a quarter of the time of imports and builds."""
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
-    atexit.register(gc.freeze)  # or it would walk every module's objects, only to end
 
 
 def import_arrow() -> None:

@@ -100,4 +100,4 @@ def test_threads_change_no_answer_and_leave_torch_as_it_was(
 @given(st.lists(st.integers(0, 30_000), max_size=12), st.integers(1, 3))
 def test_overlapping_batches_keep_every_request_in_order(lengths, count):
     requests = make_requests(["a" * length for length in lengths], None)
-    assert threads.in_overlapping_batches(list, requests, count) == requests
+    assert threads.in_overlapping_batches(list, requests, count, 40_000) == requests

@@ -6,27 +6,16 @@ import random
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from m3link.model.config import ModelConfig
-from m3link.model.effort import EFFORTS
 from m3link.model.labelled import Labelled, read_labelled
 from m3link.pipelines.evaluation.scoring import end_to_end, gold_spans, hits
 
 from .figures import Figure, record
+from .recipe import EVERY_MENTION, PAPER
 from .workloads import RECIPE, SPACIES, SPACY, Task, dev_file, distinct_texts
-
-# Untrained heads take as long as trained ones.
-PAPER = ModelConfig(
-    "google-bert/bert-base-uncased",
-    layout="paper",
-    title_tokens=32,
-    description_tokens=128,
-    context_tokens=48,
-)
 
 
 def linker_maker(system: str, work: Path) -> Callable[[str], Any]:
@@ -41,9 +30,8 @@ def linker_maker(system: str, work: Path) -> Callable[[str], Any]:
     from m3link.model.storage import untrained_model
 
     if system == RECIPE:
-        # Only its local pass is timed: with its global turns the recipe would be slower still.
-        model, every_mention = untrained_model(PAPER), replace(EFFORTS["full"], turn_below=0)
-        return lambda kb: Linker(kb, model, effort=every_mention, device="cpu", int8=False)
+        model = untrained_model(PAPER)
+        return lambda kb: Linker(kb, model, effort=EVERY_MENTION, device="cpu", int8=False)
     return lambda kb: Linker(kb, effort=system, device="cpu")
 
 
