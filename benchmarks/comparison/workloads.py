@@ -30,14 +30,14 @@ CORPORA = {
     "queries": Corpus(
         "queries",
         "web-queries",
-        {"fast": 15_000, "balanced": 15_000, "full": 1_500, SPACY: 15_000},
+        {"fast": 10_000, "balanced": 10_000, "full": 1_000, SPACY: 10_000},
         {"fast": 4_000, "balanced": 4_000, "full": 400, SPACY: 4_000},
     ),
     "chinese": Corpus(
         "headlines-zh",
         "chinese",
-        {"fast": 3_000, "balanced": 3_000, "full": 500},
-        {"fast": 1_000, "balanced": 1_000, "full": 200},
+        {"fast": 2_000, "balanced": 2_000, "full": 300},
+        {"fast": 600, "balanced": 600, "full": 150},
     ),
 }
 # The recipe is too slow for a whole dev set, so it links this many texts of each.
@@ -49,7 +49,7 @@ RECIPE_TEXTS = {
     "headlines": 40,
     "web-queries": 50,
 }
-SCALING_ROWS = 5_000
+SCALING_ROWS = 4_000
 
 
 class Task(NamedTuple):
