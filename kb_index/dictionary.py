@@ -10,6 +10,7 @@ import numpy as np
 from .cache import BatchCache
 from .normalise import WORD, fold, key_hashes
 from .records import POSTING, WHOLE_NAME, Entity, KnowledgeBase, Match, join_postings
+from .stems import FUNCTION_WORDS
 
 MAX_MENTION_WORDS = 10
 CACHED_KEY_BYTES = 60_000_000
@@ -35,6 +36,7 @@ class SpanScan:
     """A text's words, and the summary for the span of `n + 1` words from word `i` at `[i, n]`."""
 
     words: np.ndarray  # (start, end) in code points
+    is_function_word: np.ndarray
     summaries: np.ndarray
 
 
@@ -78,11 +80,12 @@ class Dictionary:
 
     def scan(self, texts: Sequence[str]) -> list[SpanScan]:
         keys: list[str] = []
-        spans, counts = [], []
+        spans, function_words, counts = [], [], []
         for text in texts:
             found = list(WORD.finditer(text, concurrent=False))
             words = [fold(match[0]) for match in found]
             spans += [match.span() for match in found]
+            function_words += map(FUNCTION_WORDS.__contains__, words)
             counts.append(len(words))
             for first in range(len(words)):
                 keys += accumulate(words[first : first + MAX_MENTION_WORDS])
@@ -98,13 +101,11 @@ class Dictionary:
         inflected["match"] |= Match.INFLECTED.value
         summaries.put(np.array(list(stems), int)[named], inflected.compress(named))
 
-        grid, offsets = (
-            np.zeros(inside_text.shape, KEY_SUMMARY),
-            np.array(spans, int).reshape(-1, 2),
-        )
+        grid = np.zeros(inside_text.shape, KEY_SUMMARY)
         grid.put(np.flatnonzero(inside_text), summaries)
+        by_word = np.array(spans, int).reshape(-1, 2), np.array(function_words, bool), grid
         bounds = pairwise(accumulate(counts, initial=0))
-        return [SpanScan(offsets[start:end], grid[start:end]) for start, end in bounds]
+        return [SpanScan(*[each[start:end] for each in by_word]) for start, end in bounds]
 
     def _summaries(self, keys: Sequence[str]) -> np.ndarray:
         places, entries = self._look_up(keys)

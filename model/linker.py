@@ -173,5 +173,5 @@ class Linker:
                 if len(part) == 1:
                     raise
             # Outside the handler, whose traceback would keep the failed batch's tensors alive.
-            self._batch_characters = min(self._batch_characters, batch_size(part) // 2)
+            self._batch_characters = 1 + min(self._batch_characters, batch_size(part)) // 2
             yield from self._decide(part, scans)

@@ -32,7 +32,7 @@ class Mention(NamedTuple):
 
 @dataclass(frozen=True)
 class Spans:
-    """Every run of up to MAX_MENTION_WORDS words in a batch of texts."""
+    """The runs of up to MAX_MENTION_WORDS words, in a batch of texts, that may be names."""
 
     word_tokens: tuple[np.ndarray, np.ndarray]
     first: np.ndarray  # words, counted through the batch
@@ -52,6 +52,10 @@ class Spans:
         text = np.repeat(list(scans), counts)
         words_left = np.cumsum(counts).repeat(counts) - np.arange(len(words))
         first, extra = np.nonzero(np.arange(MAX_MENTION_WORDS) < words_left[:, None])
+        # Only the KB can show that a name starts or ends with a word such as "of".
+        loose = np.concatenate([scan.is_function_word for scan in scans.values()])
+        possible = (summaries["match"][first, extra] != 0) | ~(loose[first] | loose[first + extra])
+        first, extra = first[possible], extra[possible]
         last = first + extra
         placed_words = words + passages.text_starts[text, None]
         return Spans(

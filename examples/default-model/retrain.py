@@ -29,11 +29,15 @@ SECOND_STAGE = ["--local-epochs=0", "--global-epochs=2", "--batch-size=64", "--l
 SECOND_STAGE += ["--head-learning-rate=3e-4"]
 # The second stage is mostly namesakes, with enough of each other set to keep what it taught.
 REPLAYED_TEXTS = {"wikipedia": 2500, "news": 500, "headlines": 1500, "queries": 2000}
-# The last stage trains only the prior, the shortlist and the tagger, over the frozen encoder.
-LAST_STAGE = ["--shortlist-epochs=1", "--global-epochs=0", "--batch-size=128"]
-LAST_STAGE += ["--learning-rate=0", "--head-learning-rate=5e-4"]
-LAST_TEXTS = {"wikipedia": 40_000, "news": 15_000, "headlines": 8000, "queries": 10_000}
-LAST_TEXTS |= {"namesakes": 8000}
+# The third trains only the prior, the shortlist and the tagger, over the frozen encoder.
+THIRD_STAGE = ["--shortlist-epochs=1", "--global-epochs=0", "--batch-size=128"]
+THIRD_STAGE += ["--learning-rate=0", "--head-learning-rate=5e-4"]
+THIRD_TEXTS = {"wikipedia": 40_000, "news": 15_000, "headlines": 8000, "queries": 10_000}
+THIRD_TEXTS |= {"namesakes": 8000}
+# The last adds the skimmer, and gives the reader only the mentions that the shortlist finds hard.
+LAST_STAGE = ["--skim-layers=2", "--local-epochs=0.8", "--global-epochs=0.3", "--batch-size=96"]
+LAST_STAGE += ["--learning-rate=7e-5", "--head-learning-rate=5e-4", "--warmup=0.03", "--seed=3"]
+LAST_STAGE += ["--read-below=0.88", "--read-anyway=0.04"]
 
 
 def model_labelled(data: Path, name: str) -> pd.DataFrame:
@@ -85,11 +89,13 @@ def retrain(data: Path, kb: str, output: str, options: list[str]) -> None:
     whole = {name: len(texts) for name, texts in sets.items()}
     sets["namesakes"] = namesakes()
     options = [f"--kb={kb}", *(f"--dev={data}/en/dev/{name}.parquet" for name in DEV), *options]
-    first, second = (Path(f"{output}-{stage}-stage") for stage in ("first", "second"))
+    first, second, third = (Path(f"{output}-stage-{number}") for number in (1, 2, 3))
     train(sets, whole, first, FIRST_STAGE + options)
     sizes = REPLAYED_TEXTS | {"namesakes": len(sets["namesakes"])}
     train(sets, sizes, second, [f"--from={first}", *SECOND_STAGE, *options])
-    train(sets, LAST_TEXTS, Path(output), [f"--from={second}", *LAST_STAGE, *options])
+    train(sets, THIRD_TEXTS, third, [f"--from={second}", *THIRD_STAGE, *options])
+    sizes = {name: len(texts) for name, texts in sets.items()}
+    train(sets, sizes, Path(output), [f"--from={third}", *LAST_STAGE, *options])
 
 
 if __name__ == "__main__":
