@@ -38,8 +38,8 @@ def quantise_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 @contextmanager
 def noting_peaks(network: Network) -> Iterator[None]:
-    """Fills `network.peaks` from what it reads meanwhile."""
-    peaks = network.peaks = {}
+    """Raises `network.peaks` to what it reads meanwhile."""
+    peaks = network.peaks
 
     def note(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:
         if len(rows := inputs[0].flatten(0, -2)):

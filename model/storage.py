@@ -78,9 +78,9 @@ def own_backbone(folder: Path) -> Path | None:
 def load_weights(model: Model, folder: Path) -> None:
     """Turns an untrained model into the one in `folder`, but for the parts that it lacks."""
     weights, theirs = trainable_weights(model.network), read_config(folder)
-    new = ["gate."] * (theirs.parts.gate != model.config.parts.gate)
-    new += ["skimmer."] * (theirs.skim_layers != model.config.skim_layers)
-    weights = {key: weight for key, weight in weights.items() if not key.startswith(tuple(new))}
+    new = ("gate.",) * (theirs.parts.gate != model.config.parts.gate)
+    new += ("skimmer.",) * (theirs.skim_layers != model.config.skim_layers)
+    weights = {key: weight for key, weight in weights.items() if not key.startswith(new)}
     try:
         stored = load_file(folder / WEIGHTS_FILE)
         expected, found = stored[_FINGERPRINT], _fingerprint(weights)
@@ -91,7 +91,7 @@ def load_weights(model: Model, folder: Path) -> None:
                 weight.addcmul_(stored[key], stored[key + _SCALES])
             else:
                 weight.copy_(stored[key])
-        peaks = (key for key in stored if key.endswith(_PEAKS))
+        peaks = (key for key in stored if key.endswith(_PEAKS) and not key.startswith(new))
         model.network.peaks = {key.removesuffix(_PEAKS): stored[key].float() for key in peaks}
     except (SafetensorError, KeyError, RuntimeError) as error:
         raise UserError(f"{folder / WEIGHTS_FILE} is damaged: {first_line(error)}") from error

@@ -22,13 +22,12 @@ def in_overlapping_batches(
     largest: int,
 ) -> list[T]:
     """`step`'s result for each request, in order. `largest` is the size of a batch."""
-    at_once, total = min(threads, BATCHES_AT_ONCE), batch_size(requests)
-    rounds = 1 + total // (at_once * largest)
-    characters = max(SMALLEST_SHARED_BATCH, 1 + total // (at_once * rounds))
-    batches = list(in_batches(requests, characters))
-    if at_once == 1 or len(batches) == 1:
+    total = batch_size(requests)
+    count = BATCHES_AT_ONCE * (1 + total // (BATCHES_AT_ONCE * largest))
+    batches = list(in_batches(requests, max(SMALLEST_SHARED_BATCH, 1 + total // count)))
+    if threads == 1 or len(batches) == 1:
         return [result for batch in batches for result in step(batch)]
-    with ThreadPoolExecutor(at_once) as pool:
+    with ThreadPoolExecutor(BATCHES_AT_ONCE) as pool:
         return [result for results in pool.map(step, batches) for result in results]
 
 

@@ -23,7 +23,7 @@ from ..storage import Model
 from ..turns import rear_fusion
 
 MIN_MENTIONS = 30  # with fewer, a stage keeps its earlier calibration
-PEAK_TEXTS = 50  # of each set
+PEAK_TEXTS = 400
 _NIL_BIASES = np.linspace(-3, 2, 51)
 _ALL_BUT_THE_CLEAREST = replace(EFFORTS["balanced"], read_below=0.93, turn_below=ALWAYS)
 
@@ -76,7 +76,7 @@ def calibrate(
 
 def note_peaks(model: Model, dictionary: Dictionary, sets: Sequence[Sequence[Labelled]]) -> None:
     """Runs every stage on an even sample of each set, with its spans and without them."""
-    examples = [e for each in sets for e in each[:: 1 + len(each) // PEAK_TEXTS]]
+    examples = [e for each in sets for e in each[:: 1 + len(each) * len(sets) // PEAK_TEXTS]]
     given = [Request(e.text, tuple(m[:2] for m in e.mentions)) for e in examples]
     raw = [Request(e.text, None) for e in examples]
     with noting_peaks(model.network.eval()):

@@ -147,7 +147,7 @@ def train(
 
     for weight in frozen:
         weight.requires_grad_(True)
-    note_peaks(model, dictionary, dev_sets)
+    note_peaks(model, dictionary, [*dev_sets, *(each.examples for each in sets)])
     save_model(model, public, output)
     if folder and (folder / SENSES_FILE).exists():
         shutil.copy(folder / SENSES_FILE, output)
