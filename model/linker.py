@@ -32,10 +32,11 @@ from .requests import (
 )
 from .senses.resolver import SenseResolver
 from .storage import Model, load_model
-from .threads import in_overlapping_batches, one_torch_thread
+from .threads import in_overlapping_batches, torch_beside_int8
 
 CACHED_CHARACTERS = 2_000_000
 _ENTRY_CHARACTERS = 30  # what an entry costs beside its text
+_ONE_CALL = Lock()  # at a time: each uses every core, and changes settings of the process
 
 T = TypeVar("T")
 Texts = Iterable[str | None]
@@ -88,7 +89,6 @@ class Linker:
         prepare_to_link(model.network, self.device, int8)
         self._engine = Engine(model, self.dictionary, effort, concepts)
         self._batch_characters = BATCH_CHARACTERS if on_cpu else GPU_BATCH_CHARACTERS
-        self._lock = Lock()  # one call at a time: each uses every core
         self._coreference = None
         if coref or coref_model:
             from .coref import Resolver
@@ -139,7 +139,7 @@ class Linker:
         sure = [[each.at_least(self._min_score) for each in found] for found in answers]
         if not self._coreference:
             return sure
-        with self._lock:
+        with _ONE_CALL:
             return self._coreference.resolve([request.text for request in requests], sure)
 
     def _run(
@@ -155,7 +155,7 @@ class Linker:
 
         for request in requests:
             self.check(request.text)
-        with self._lock, rare_collections(), one_torch_thread() if self._int8 else nullcontext():
+        with _ONE_CALL, rare_collections(), torch_beside_int8() if self._int8 else nullcontext():
             results = in_overlapping_batches(run, requests, self._threads, self._batch_characters)
         if batch_size(requests) > BATCH_CHARACTERS:  # a small call is not worth the pause
             release_freed_memory()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -32,11 +32,19 @@ def in_overlapping_batches(
 
 
 @contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """Torch's idle threads spin, on the cores that the int8 encoder needs."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+def torch_beside_int8() -> Iterator[None]:
+    """One thread, as idle ones spin on the cores that the encoder needs.
+
+    And no oneDNN, which would compile and keep a kernel for every new size of batch.
+    """
+    before = torch.get_num_threads(), torch.backends.mkldnn.enabled
+    _set_torch(1, False)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        _set_torch(*before)
+
+
+def _set_torch(threads: int, onednn: Any) -> None:
+    torch.set_num_threads(threads)
+    torch.backends.mkldnn.enabled = onednn
