@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -62,10 +63,11 @@ def _use_int8(network: Network) -> None:
     from .int8 import Int8Linear, Int8Transformer
 
     names, network.peaks = network.peaks, {}
-    peaks = {network.get_submodule(name): each for name, each in names.items()}
+    linears: dict[str, Any] = dict(network.named_modules())
+    peaks = {linears[name]: each for name, each in names.items()}
     for encoder in filter(None, (network.encoder, network.skimmer)):
         encoder.run = Int8Transformer(encoder.transformer, peaks, torch.get_num_threads())
         del encoder.transformer.layers
     for name in names:
         if ".transformer." not in name:
-            network.set_submodule(name, Int8Linear(network.get_submodule(name), peaks))
+            network.set_submodule(name, Int8Linear(linears[name], peaks))
