@@ -18,7 +18,7 @@ class Effort:
 
 EFFORTS = {
     "fast": Effort(prior_floor=0.01, read_below=0, option_floor=0, turn_below=0, skim=True),
-    "balanced": Effort(prior_floor=0.0005, read_below=0.65, option_floor=0.1, turn_below=0.6),
+    "balanced": Effort(prior_floor=0.001, read_below=0.65, option_floor=0.1, turn_below=0.6),
     "full": Effort(prior_floor=0, read_below=ALWAYS, option_floor=0, turn_below=ALWAYS),
 }
 DEFAULT_EFFORT = "balanced"

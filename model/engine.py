@@ -20,7 +20,7 @@ from .features import candidate_features
 from .mentions import Mention, Spans, choose_mentions
 from .ragged import beside
 from .requests import Request, Scans
-from .rivals import handicaps, imagine_rivals
+from .rivals import handicaps, imagine_rivals, reading_thresholds
 from .sequences import windows
 from .shortlist import option_table
 from .spelling import prefer_exact_spelling
@@ -28,7 +28,7 @@ from .storage import Model
 from .tokens import NIL_TEXT, EntityText, Passages
 
 CACHED_ENTITY_VECTORS = 50_000
-ENTITIES_AT_ONCE = 1024  # each takes 25 kB while it is encoded
+ENTITIES_AT_ONCE = 384  # so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,9 @@ class Engine:
         prior[len(card) :] -= beside(prior, handicap)
         prior = option_table(nil_prior, prior, batch)
         cascade = Cascade(model.network, batch, hidden, beside(hidden, vectors), prior)
-        cascade.read(Thresholds(effort.read_below, effort.option_floor, effort.turn_below))
+        challenged = candidates.mention[rivals.beside]
+        read_below = reading_thresholds(effort.read_below, challenged, len(text))
+        cascade.read(Thresholds(read_below, effort.option_floor, effort.turn_below))
 
         card_entities = [None, *entities, *[None] * len(rivals.texts)]
         prefer_exact_spelling(cascade, card_entities, texts, names)

@@ -14,6 +14,7 @@ from .tokens import EntityText
 
 HANDICAP = 1.5  # in logits: the KB's own entity has the benefit of the doubt
 OWN_KINDS = 2
+READ_BELOW = 0.9  # the reader judges rivals better than the shortlist does
 KINDS = {  # in English, and in Chinese
     "American politician": "中国政治人物",
     "city": "一座城市",
@@ -52,3 +53,10 @@ def handicaps(rival_vectors: np.ndarray, candidate_vectors: np.ndarray) -> np.nd
     likeness = (rival_vectors * candidate_vectors).sum(1).reshape(-1, len(KINDS))
     nearest = (-likeness).argsort(1).argsort(1) < OWN_KINDS
     return np.where(nearest, 30, HANDICAP).astype(np.float32).ravel()
+
+
+def reading_thresholds(usual: float, challenged: np.ndarray, mentions: int) -> np.ndarray:
+    """If any mention is read, a challenged one is read sooner."""
+    thresholds = np.full(mentions, float(usual))
+    thresholds[challenged] = usual and max(usual, READ_BELOW)
+    return thresholds
