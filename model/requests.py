@@ -18,7 +18,7 @@ class Request(NamedTuple):
     spans: tuple[Span, ...] | None  # None: find the mentions
 
 
-Scans = dict[str, SpanScan]
+Scans = Mapping[str, SpanScan]
 
 
 def make_requests(
@@ -58,7 +58,7 @@ def in_batches(
 
 def scan_requests(dictionary: Dictionary, requests: Sequence[Request]) -> Scans:
     """What the dictionary knows of each text whose mentions must be found."""
-    scans: Scans = {}
+    scans: dict[str, SpanScan] = {}
     for batch in in_batches([r for r in dict.fromkeys(requests) if r.spans is None]):
         texts = [request.text for request in batch]
         scans.update(zip(texts, dictionary.scan(texts), strict=True))

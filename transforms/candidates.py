@@ -1,45 +1,61 @@
 """The step that checks a chunk's texts and matches their surfaces against the KB."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
 from ..kb_index.columns import find_column
+from ..kb_index.dictionary import Dictionary, SpanScan
 from ..kb_index.errors import UserError
 from ..kb_index.tables import Fault
-from ..model.requests import Request, make_requests, scan_requests
+from ..model.requests import Request, Scans, in_batches, make_requests, scan_requests
 from .chunks import NOTHING_TO_LINK, Chunk, Rows, fault, timed
-from .isolation import isolating
 from .worker import WorkerFn
 
 MENTIONS_COLUMN = "mentions"
 
 
 class MatchSurfaces(WorkerFn):
-    """Needs no model, and leaves the matches in the worker's cache for the next step."""
+    """Needs no model. It passes a chunk on at once, and matches ahead of the next step."""
 
     def process(self, chunk: Chunk) -> Iterator[Chunk]:
         seconds, rejected = dict(chunk.seconds), dict(chunk.rejected)
         with timed(seconds, "load"):
             dictionary = self.worker.dictionary
-
-        def scan(requests: Sequence[Request]) -> list[Any]:
-            scans = scan_requests(dictionary, requests)
-            return [scans.get(request.text) for request in requests]
-
         with timed(seconds, "candidates"):
             requests = _requests(chunk.rows, self.settings.text_column, rejected)
-            found, reasons = isolating(scan, requests)
-        for row, request in enumerate(requests if reasons else ()):
-            if request in reasons:
-                rejected[row], requests[row] = (
-                    fault(reasons[request], request.text),
-                    NOTHING_TO_LINK,
-                )
-        scans = {request.text: scan for request, scan in found.items() if scan is not None}
+            scans = _ScansAhead(dictionary, requests)
         yield replace(chunk, rejected=rejected, requests=requests, scans=scans, seconds=seconds)
+
+
+class _ScansAhead(Mapping[str, SpanScan]):
+    """A thread fills it in the order of the texts."""
+
+    def __init__(self, dictionary: Dictionary, requests: Sequence[Request]) -> None:
+        self._dictionary, pool = dictionary, ThreadPoolExecutor(1)
+        self._batches: dict[str, Future[Scans]] = {}
+        for batch in in_batches([each for each in dict.fromkeys(requests) if each.spans is None]):
+            texts = (request.text for request in batch)
+            self._batches |= dict.fromkeys(texts, pool.submit(scan_requests, dictionary, batch))
+        pool.shutdown(wait=False)
+
+    def __getitem__(self, text: str) -> SpanScan:
+        if self._batches[text].exception():  # alone, only the text that is to blame fails
+            return self._dictionary.scan([text])[0]
+        return self._batches[text].result()[text]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._batches)
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        """Where a runner moves the chunk, the next step matches for itself."""
+        return dict, ()
 
 
 def _requests(rows: Rows, text_column: str, rejected: dict[int, Fault]) -> list[Request]:

@@ -26,8 +26,10 @@ class Disambiguate(WorkerFn):
         with timed(seconds, "load"):
             linker = self.worker.linker()
 
+        matched = set(scans)
+
         def answer(requests: Sequence[Request]) -> list[list[Annotation]]:
-            scanned = all(spans is not None or text in scans for text, spans in requests)
+            scanned = all(spans is not None or text in matched for text, spans in requests)
             return linker.answer(requests, scans if scanned else None)
 
         with timed(seconds, "disambiguate"):
