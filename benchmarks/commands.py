@@ -10,6 +10,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+import pyarrow.parquet as pq
 from comparison.processes import measure
 from comparison.runs import M3LINK
 from comparison.workloads import dev_file, distinct_texts
@@ -24,11 +25,15 @@ Run = tuple[str, int, list[object]]  # its name, its size, and the module with i
 
 def kb_runs(data: Path, kb: Path, scratch: Path) -> Iterator[Run]:
     entities, aliases = (data / "en" / "kb" / f"{name}.parquet" for name in ("entities", "aliases"))
-    table = pd.read_parquet(entities)
-    table[:SMALL_KB].to_parquet(few := scratch / "few.parquet")
+    table = pq.ParquetFile(entities)  # not read whole: a child's peak starts at our own size
+    next(table.iter_batches(SMALL_KB)).to_pandas().to_parquet(few := scratch / "few.parquet")
     build = [M3LINK, "kb", "build", "--quiet", "--entities"]
     yield "kb build", SMALL_KB, [*build, few, "--output", scratch / "small-kb"]
-    yield "kb build", len(table), [*build, entities, "--aliases", aliases, "--output", kb]
+    yield (
+        "kb build",
+        table.metadata.num_rows,
+        [*build, entities, "--aliases", aliases, "--output", kb],
+    )
 
 
 def edit_runs(kb: Path, scratch: Path) -> Iterator[Run]:

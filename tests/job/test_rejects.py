@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from outputs import IDS, TEXTS, column, csv_of, ids_in, parts_of, rejected_in, report_of
 
+from m3link.kb_index.dictionary import Dictionary
 from m3link.kb_index.errors import UserError
 from m3link.model.linker import Linker
 from m3link.model.requests import MAX_TEXT_LENGTH, Request
@@ -137,3 +138,18 @@ def test_isolation_finds_exactly_the_bad_rows_in_few_calls(bad):
     assert {request.text for request in reasons} == refused
     assert len(results) == 256 - len(bad) and all(k.text == v for k, v in results.items())
     assert len(calls) <= 3 + 16 * len(bad)
+
+
+def test_a_text_that_fails_in_matching_is_the_only_one_rejected(
+    m3link, job, put, tmp_path, monkeypatch
+):
+    def scan(self, texts, real=Dictionary.scan):
+        if "poison" in texts:
+            raise ValueError("can't match")
+        return real(self, texts)
+
+    monkeypatch.setattr(Dictionary, "scan", scan)
+    put("in.txt", "\n".join([TEXTS[0], "poison", TEXTS[1]]))
+    m3link(*job("in.txt"), "--max-rejected", 0.5)
+    assert ids_in(tmp_path / "out") == IDS[:2]
+    assert [row["row"] for row in rejected_in(tmp_path / "out")] == [2]
