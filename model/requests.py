@@ -56,10 +56,15 @@ def in_batches(
             start, size = end, 0
 
 
+def raw_batches(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:
+    """Of the distinct texts whose mentions must be found."""
+    return in_batches([request for request in dict.fromkeys(requests) if request.spans is None])
+
+
 def scan_requests(dictionary: Dictionary, requests: Sequence[Request]) -> Scans:
     """What the dictionary knows of each text whose mentions must be found."""
     scans: dict[str, SpanScan] = {}
-    for batch in in_batches([r for r in dict.fromkeys(requests) if r.spans is None]):
+    for batch in raw_batches(requests):
         texts = [request.text for request in batch]
         scans.update(zip(texts, dictionary.scan(texts), strict=True))
     return scans

@@ -11,7 +11,7 @@ from ..kb_index.columns import find_column
 from ..kb_index.dictionary import Dictionary, SpanScan
 from ..kb_index.errors import UserError
 from ..kb_index.tables import Fault
-from ..model.requests import Request, Scans, in_batches, make_requests, scan_requests
+from ..model.requests import Request, Scans, make_requests, raw_batches, scan_requests
 from .chunks import NOTHING_TO_LINK, Chunk, Rows, fault, timed
 from .worker import WorkerFn
 
@@ -37,13 +37,24 @@ class _ScansAhead(Mapping[str, SpanScan]):
     def __init__(self, dictionary: Dictionary, requests: Sequence[Request]) -> None:
         self._dictionary, pool = dictionary, ThreadPoolExecutor(1)
         self._batches: dict[str, Future[Scans]] = {}
-        for batch in in_batches([each for each in dict.fromkeys(requests) if each.spans is None]):
+        self._outage: OSError | None = None
+        for batch in raw_batches(requests):
             texts = (request.text for request in batch)
-            self._batches |= dict.fromkeys(texts, pool.submit(scan_requests, dictionary, batch))
+            self._batches |= dict.fromkeys(texts, pool.submit(self._scan, batch))
         pool.shutdown(wait=False)
 
+    def _scan(self, batch: Sequence[Request]) -> Scans:
+        if self._outage:  # each batch would wait for a dead server in its turn
+            raise self._outage
+        try:
+            return scan_requests(self._dictionary, batch)
+        except OSError as error:
+            self._outage = error
+            raise
+
     def __getitem__(self, text: str) -> SpanScan:
-        if self._batches[text].exception():  # alone, only the text that is to blame fails
+        error = self._batches[text].exception()
+        if error and error is not self._outage:  # alone, only the text that is to blame fails
             return self._dictionary.scan([text])[0]
         return self._batches[text].result()[text]
 

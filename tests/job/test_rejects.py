@@ -11,6 +11,7 @@ from outputs import IDS, TEXTS, column, csv_of, ids_in, parts_of, rejected_in, r
 
 from m3link.kb_index.dictionary import Dictionary
 from m3link.kb_index.errors import UserError
+from m3link.kb_index.server.connection import ServerError
 from m3link.model.linker import Linker
 from m3link.model.requests import MAX_TEXT_LENGTH, Request
 from m3link.transforms.isolation import isolating
@@ -153,3 +154,16 @@ def test_a_text_that_fails_in_matching_is_the_only_one_rejected(
     m3link(*job("in.txt"), "--max-rejected", 0.5)
     assert ids_in(tmp_path / "out") == IDS[:2]
     assert [row["row"] for row in rejected_in(tmp_path / "out")] == [2]
+
+
+def test_a_kb_that_is_down_is_waited_for_once(failure, job, put, monkeypatch):
+    calls = []
+
+    def scan(self, texts):
+        calls.append(texts)
+        raise ServerError("the server is down")
+
+    monkeypatch.setattr(Dictionary, "scan", scan)
+    put("in.txt", "\n".join(f"{TEXTS[0]} {number}" for number in range(2000)))
+    assert "the server is down" in failure(*job("in.txt"))
+    assert len(calls) == 1
