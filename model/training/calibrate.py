@@ -77,13 +77,16 @@ def calibrate(
 def note_peaks(model: Model, dictionary: Dictionary, sets: Sequence[Sequence[Labelled]]) -> None:
     """Runs every stage on an even sample of each set, with its spans and without them."""
     examples = [e for each in sets for e in each[:: 1 + len(each) * len(sets) // PEAK_TEXTS]]
-    given = [Request(e.text, tuple(m[:2] for m in e.mentions)) for e in examples]
-    raw = [Request(e.text, None) for e in examples]
+    given, raw = _with_spans(examples), [Request(e.text, None) for e in examples]
     with noting_peaks(model.network.eval()):
         for effort, requests in ((_ALL_BUT_THE_CLEAREST, given), (EFFORTS["fast"], raw)):
             engine = Engine(model, dictionary, effort, concepts=False)
             for batch in in_batches(requests):
                 engine.decide(batch, scan_requests(dictionary, batch))
+
+
+def _with_spans(examples: Sequence[Labelled]) -> list[Request]:
+    return [Request(e.text, tuple(m[:2] for m in e.mentions)) for e in examples]
 
 
 def _observe(
@@ -97,8 +100,7 @@ def _observe(
     parts = []
     for examples in sets:
         gold_of = {(e.text, m.start, m.end): m.entity_id for e in examples for m in e.mentions}
-        requests = [Request(e.text, tuple(m[:2] for m in e.mentions)) for e in examples]
-        batches = list(in_batches(requests))
+        batches = list(in_batches(_with_spans(examples)))
         for batch in progress_bar(batches, "Calibrating", progress):
             if (decisions := engine.decide(batch, {})) is None:
                 continue
